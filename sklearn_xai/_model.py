@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
@@ -137,7 +138,7 @@ def predicts_as(model: Any, kind: type) -> bool:
     )
 
 
-def transform(steps: list[Any], X: Any) -> Any:
+def transform(steps: Sequence[Any], X: Any) -> Any:
     """Send rows through fitted transformers."""
     for step in steps:
         X = step.transform(X)
@@ -172,6 +173,8 @@ class Output:
     names: tuple[str, ...] = ()
     sign: float = 1.0
     """-1 for the first class of a binary decision score."""
+    inverse: Callable[[np.ndarray], Any] | None = None
+    """What undoes the transform of the target that the model was trained on."""
 
     def __call__(self, X: Any) -> np.ndarray:
         """Float64 outputs of shape (n_rows, n_outputs)."""
@@ -184,8 +187,10 @@ class Output:
         return self.select(flat)
 
     def select(self, flat: np.ndarray) -> np.ndarray:
-        """The explained outputs, from all of them on the last axis."""
-        return self.sign * (flat if self.columns is None else flat[..., self.columns])
+        """The explained outputs, from the model's (n_rows, width)."""
+        if self.inverse is not None:
+            flat = np.asarray(self.inverse(flat), np.float64)
+        return self.sign * (flat if self.columns is None else flat[:, self.columns])
 
 
 def _flatten(result: Any, n_rows: int) -> np.ndarray:

@@ -1,0 +1,3 @@
+from ._explainer import KernelSHAP
+
+__all__ = ["KernelSHAP"]

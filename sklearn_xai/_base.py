@@ -1,0 +1,423 @@
+"""What every explainer shares: fit, clone, tags, delegation and transform."""
+
+from __future__ import annotations
+
+import copy
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags, check_scalar
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from ._background import Background
+from ._evaluation import Evaluator, Job, start_job
+from ._frames import Schema, as_rows, as_table, copy_table, row_labels, take_rows
+from ._model import (
+    Output,
+    choose_method,
+    choose_output,
+    is_trainable,
+    tags_of,
+    train,
+    transform,
+    unwrap,
+)
+from ._parallel import Workers
+from ._players import Players
+from ._results import Explanation, Kind
+
+# Cells of the input that are encoded at a time.
+_SLAB_CELLS = 2**21
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Encoded rows to explain, with the model's outputs for them."""
+
+    schema: Schema
+    matrix: np.ndarray
+    predictions: np.ndarray
+
+
+class Method:
+    """A fitted way to explain rows. It changes nothing on itself when it does."""
+
+    base_value: np.ndarray
+    chunk_rows: int = 2**31
+    """The most rows to take at a time."""
+    threads: bool = False
+    """Whether the work is compiled code, best spread over threads by rows."""
+
+    def explain(self, rows: Rows, job: Job) -> dict[str, np.ndarray]:
+        """Fields of an Explanation, ``values`` (n, d, k) among them."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """All that ``fit`` learns, so that it is replaced in one step or not at all."""
+
+    output: Output
+    background: Background
+    players: Players
+    categorical: np.ndarray
+    method: Any
+
+
+def _model_has(name: str) -> Callable[[Explainer], bool]:
+    return lambda self: hasattr(getattr(self, "estimator_", self.estimator), name)
+
+
+class Explainer(TransformerMixin, BaseEstimator):
+    """Base class. A subclass supplies ``_prepare``, which returns its Method."""
+
+    _kind: ClassVar[Kind] = "contributions"
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        response_method: str = "auto",
+        target: Any = None,
+        n_jobs: int | None = None,
+        verbose: bool | str = "auto",
+    ) -> None:
+        self.estimator = estimator
+        self.response_method = response_method
+        self.target = target
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def _check_parameters(self, players: Players) -> None:
+        """Raise for mistakes that can be seen before the model is trained."""
+
+    def _prepare(
+        self, output: Output, background: Background, players: Players, job: Job
+    ) -> Method:
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Store the background, and train the model if it is not fitted yet.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_background, d)
+            Reference rows, usually the whole training set.
+        y : array-like, default=None
+            Targets. Needed only to train an unfitted model.
+        sample_weight : array-like of shape (n_background,), default=None
+            Weights of the rows. A model that is trained here gets them too.
+
+        Returns
+        -------
+        self
+        """
+        if self.n_jobs is not None:
+            check_scalar(self.n_jobs, "n_jobs", Integral)
+        if self.verbose != "auto" and not isinstance(self.verbose, Integral):
+            raise ValueError(f"verbose must be 'auto' or a bool; got {self.verbose!r}.")
+        table = copy_table(as_table(X, "The background"))
+        background = Background.read(table, sample_weight)
+        schema = background.schema
+        players = Players.of(schema, getattr(self, "groups", None))
+        categorical = background.categorical(getattr(self, "categorical_features", None))
+        self._check_parameters(players)
+        model = self.estimator
+        if is_trainable(model):
+            model = train(model, copy_table(table), y, sample_weight)
+        name = choose_method(model, self.response_method)
+        sample = schema.decode(background.rows[np.arange(3) % len(background.rows)])
+        output = choose_output(model, name, self.target, sample)
+        method = self._prepare(output, background, players, Job(self.n_jobs))
+        self._fitted = Fitted(output, background, players, categorical, method)
+        self.estimator_ = model
+        self.background_ = table
+        self.n_features_in_ = len(schema.columns)
+        vars(self).pop("feature_names_in_", None)
+        if schema.labels and all(isinstance(label, str) for label in schema.labels):
+            self.feature_names_in_ = np.array(schema.labels, object)
+        return self
+
+    def explain(self, X: Any) -> np.ndarray:
+        """The attributions of rows.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n, d), or one row
+            One row can be a 1-D array, a list, a Series or a dict.
+
+        Returns
+        -------
+        ndarray of shape (n, d), or (n, d, k) for k > 1 outputs
+            One row given without a row axis gives none.
+        """
+        table, single = self._read(X)
+        values = self._compute(table, single, {"values", "converged"})["values"]
+        return values[0] if single else values
+
+    def explanation(self, X: Any) -> Explanation:
+        """The attributions of rows, with their errors, data, tables and plots.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n, d), or one row
+            As for :meth:`explain`.
+
+        Returns
+        -------
+        Explanation
+        """
+        table, single = self._read(X)
+        fields = self._compute(table, single, None)
+        fitted, shape = self._fitted, fields["values"].shape
+        schema, matrix = fitted.background.schema.encode(table, single)
+        data = fitted.players.gather(schema.to_pandas(matrix))
+        data.index = row_labels(table)
+        base_values = np.tile(fitted.method.base_value, (len(data), 1))
+        fields.setdefault("std_errors", np.zeros(shape))
+        fields.setdefault("scales", np.broadcast_to(1.0, shape[:2]))
+        return Explanation(
+            base_values=base_values.reshape(fields["predictions"].shape),
+            data=data,
+            feature_names=list(fitted.players.names),
+            output_names=list(fitted.output.names),
+            kind=self._kind,
+            **fields,
+        )
+
+    def transform(self, X: Any) -> Any:
+        """The attributions as a table, with each feature's outputs side by side.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n, d)
+            Rows to explain.
+
+        Returns
+        -------
+        ndarray of shape (n, d * k)
+            Or a frame, as chosen by ``set_output``.
+        """
+        check_is_fitted(self)
+        values = self.explain(as_table(X))
+        return values.reshape(len(values), np.prod(values.shape[1:]))
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Names of the columns of :meth:`transform`.
+
+        Parameters
+        ----------
+        input_features : array-like of str, default=None
+            Names of the input's columns, where ``fit`` saw none.
+
+        Returns
+        -------
+        ndarray of str
+            The features or, for several outputs, ``"feature (output)"``.
+        """
+        check_is_fitted(self)
+        fitted = self._fitted
+        names = fitted.players.names
+        if input_features is not None:
+            known = getattr(self, "feature_names_in_", input_features)
+            if list(input_features) != list(known):
+                raise ValueError("input_features is not equal to feature_names_in_.")
+            if len(input_features) != self.n_features_in_:
+                raise ValueError(
+                    "input_features should have length equal to the number of features "
+                    f"({self.n_features_in_}); got {len(input_features)}."
+                )
+            names = fitted.players.renamed(list(input_features))
+        if len(outputs := fitted.output.names) > 1:
+            names = [f"{name} ({output})" for name in names for output in outputs]
+        return np.array(names, object)
+
+    def _read(self, X: Any) -> tuple[Any, bool]:
+        check_is_fitted(self)
+        return as_rows(X, self._fitted.background.schema)
+
+    def _compute(self, table: Any, single: bool, wanted: set[str] | None) -> Any:
+        """Explain a table chunk by chunk, and collect the wanted fields."""
+        fitted, n = self._fitted, table.shape[0]
+        method, k = fitted.method, len(fitted.output.names)
+        # Allocated first, so that a result that cannot fit is refused before any work.
+        fields = {"values": np.empty((n, len(fitted.players.names), k))}
+        fields["predictions"] = np.empty((n, k))
+        workers = Workers(method, self.n_jobs, method.threads)
+        size = method.chunk_rows
+        if method.threads:
+            size = max(min(size, -(-n // workers.count)), 16)
+        with start_job(self.n_jobs, self.verbose, type(self).__name__, n) as job:
+            chunks = self._chunks(table, single, size, fields["predictions"], job)
+            # Few chunks would leave workers idle, so then their batches are spread.
+            if workers.count > 1 and (method.threads or n >= 8 * size * workers.count):
+                parts = workers.map(_explain_alone, chunks, size / max(n, 1))
+            else:
+                parts = (method.explain(rows, job) for rows in chunks)
+            start = 0
+            for part in parts:
+                stop = start + len(part["values"])
+                for name in part.keys() & (wanted or part.keys()):
+                    if name not in fields:
+                        shape = n, *part[name].shape[1:]
+                        fields[name] = np.empty(shape, part[name].dtype)
+                    fields[name][start:stop] = part[name]
+                job.advance(stop - start)
+                start = stop
+        if "converged" in fields and (capped := np.sum(~fields["converged"])):
+            warnings.warn(
+                f"{capped} of {n} rows stopped at max_evals before their error fell "
+                "below tol. Raise max_evals or tol; explanation(X).converged marks them.",
+                stacklevel=3,
+            )
+        for name in ("values", "std_errors", "predictions", "local_r2"):
+            if k == 1 and name in fields:
+                fields[name] = fields[name][..., 0]
+        return fields
+
+    def _chunks(
+        self, table: Any, single: bool, size: int, predictions: np.ndarray, job: Job
+    ) -> Iterator[Rows]:
+        fitted, n = self._fitted, table.shape[0]
+        step = max(_SLAB_CELLS // (self.n_features_in_ * predictions.shape[1]), 1)
+        for start in range(0, max(n, 1), step):
+            slab = table if n <= step else take_rows(table, slice(start, start + step))
+            schema, matrix = fitted.background.schema.encode(slab, single)
+            if n:
+                outputs = Evaluator(fitted.output, schema)(matrix)
+                predictions[start : start + step] = outputs
+            for at in range(0, len(matrix), size):
+                yield Rows(schema, matrix[at : at + size], outputs[at : at + size])
+
+    @available_if(_model_has("predict"))
+    def predict(self, X: Any) -> Any:
+        """Call the model's ``predict``."""
+        check_is_fitted(self)
+        return self.estimator_.predict(X)
+
+    @available_if(_model_has("predict_proba"))
+    def predict_proba(self, X: Any) -> Any:
+        """Call the model's ``predict_proba``."""
+        check_is_fitted(self)
+        return self.estimator_.predict_proba(X)
+
+    @available_if(_model_has("decision_function"))
+    def decision_function(self, X: Any) -> Any:
+        """Call the model's ``decision_function``."""
+        check_is_fitted(self)
+        return self.estimator_.decision_function(X)
+
+    @property
+    def classes_(self) -> Any:
+        """The model's class labels."""
+        return self.estimator_.classes_
+
+    def _is_fixed(self) -> bool:
+        return self.estimator is not None and not is_trainable(self.estimator)
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The parameters, and with ``deep`` those of a model that is trained here."""
+        return super().get_params(deep and not self._is_fixed())
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. ``estimator__*`` works for a model that is trained here."""
+        model = params.get("estimator", self.estimator)
+        nested = [name for name in params if name.startswith("estimator__")]
+        if nested and not is_trainable(model):
+            raise ValueError(
+                f"Cannot set {nested[0]}: a fitted model or a function is never changed "
+                "or trained again. To tune it, pass sklearn.base.clone(model) and fit "
+                "with y."
+            )
+        if self._is_fixed() and is_trainable(model):
+            warnings.warn(
+                "An unfitted model replaces a fitted one, and will be trained on the "
+                "background. Searches unfit the models in a grid: wrap each in "
+                "sklearn.frozen.FrozenEstimator to keep it as it is.",
+                stacklevel=2,
+            )
+        return super().set_params(**params)
+
+    def __sklearn_clone__(self) -> Self:
+        if not self._is_fixed():
+            return super().__sklearn_clone__()
+        blank = copy.copy(self)
+        blank.estimator = None
+        twin = blank.__sklearn_clone__()
+        twin.estimator = self.estimator
+        return twin
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_fitted")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        if (inner := tags_of(self.estimator)) is not None:
+            tags.estimator_type = inner.estimator_type
+            tags.classifier_tags = copy.copy(inner.classifier_tags)
+            tags.regressor_tags = copy.copy(inner.regressor_tags)
+            tags.input_tags = replace(inner.input_tags, sparse=False)
+            required = inner.target_tags.required and not self._is_fixed()
+            tags.target_tags = replace(inner.target_tags, required=required)
+            if tags.regressor_tags is not None:
+                # There is no score method, so that a search must name its scoring.
+                tags.regressor_tags.poor_score = True
+        return tags
+
+
+def _explain_alone(method: Method, rows: Rows) -> dict[str, np.ndarray]:
+    return method.explain(rows, Job())
+
+
+def last_explainer(obj: Any, X: Any) -> tuple[Explainer | None, Any]:
+    """The explainer in which a Pipeline or search ends, and X as it would get it."""
+    steps, last = unwrap(obj)
+    if not isinstance(last, Explainer):
+        return None, X
+    check_is_fitted(last)
+    return last, transform(steps, X)
+
+
+def explain(obj: Any, X: Any) -> np.ndarray:
+    """Explain rows through a fitted Pipeline or search that ends in an explainer.
+
+    Parameters
+    ----------
+    obj : explainer, Pipeline or search
+        It must be fitted.
+    X : array-like or data frame of shape (n, d), or one row
+        Rows as the first step takes them.
+
+    Returns
+    -------
+    ndarray
+        What the explainer's ``explain`` gives, in the columns that reach it.
+
+    Examples
+    --------
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from sklearn.preprocessing import MinMaxScaler
+    >>> from sklearn_xai import KernelSHAP, explain
+    >>> steps = make_pipeline(MinMaxScaler(), KernelSHAP(lambda X: X.sum(axis=1)))
+    >>> explain(steps.fit([[0, 0], [2, 8]]), [[2, 0]])
+    array([[ 0.5, -0.5]])
+    """
+    steps, last = unwrap(obj)
+    if hasattr(last, "fit"):
+        check_is_fitted(last)
+    table, single = as_rows(X, None) if steps else (X, False)
+    explainer, table = last_explainer(obj, table)
+    if explainer is None:
+        raise TypeError(
+            f"This {type(obj).__name__} does not end in an explainer. Wrap the model in "
+            "one: KernelSHAP(model).fit(X_train).explain(X)."
+        )
+    values = explainer.explain(table)
+    return values[0] if single else values

@@ -1,0 +1,129 @@
+"""The one place where designed rows become model outputs, in bounded batches."""
+
+from __future__ import annotations
+
+import sys
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import chain, repeat
+from typing import Any
+
+import numpy as np
+
+from ._frames import Schema
+from ._parallel import Workers
+
+# Cells that a design should build at a time, to stay in the processor's cache.
+BLOCK_CELLS = 2**17
+
+
+@dataclass(eq=False)
+class Job:
+    """What one public call shares between its steps."""
+
+    n_jobs: int | None = 1
+    bar: Any = None
+    model_rows: int = 0
+    memo: dict[Any, Any] = field(default_factory=dict)
+
+    def advance(self, done: int = 0, model_rows: int = 0) -> None:
+        """Report finished units of work, or rows that the model has seen."""
+        if self.bar is not None:
+            self.model_rows += model_rows
+            if self.model_rows:
+                self.bar.set_postfix_str(f"{self.model_rows:,} model rows", False)
+            self.bar.update(done)
+
+
+@contextmanager
+def start_job(
+    n_jobs: int | None, verbose: Any, label: str, total: int, unit: str = "row"
+) -> Iterator[Job]:
+    """A job with a progress bar if asked for, or if it runs long and someone watches."""
+    watched = "ipykernel" in sys.modules or (sys.stderr and sys.stderr.isatty())
+    if not (watched if verbose == "auto" else verbose):
+        yield Job(n_jobs)
+        return
+    from tqdm import tqdm
+
+    delay = 2 if verbose == "auto" else 0
+    with tqdm(desc=label, total=total, unit=unit, delay=delay, miniters=0) as bar:
+        yield Job(n_jobs, bar)
+
+
+class Evaluator:
+    """Calls a model on encoded rows, in batches of the size that suits it."""
+
+    def __init__(
+        self, output: Callable[[Any], np.ndarray], schema: Schema, job: Job | None = None
+    ) -> None:
+        self._job = job or Job()
+        self._workers = Workers((output, schema), self._job.n_jobs)
+        # Frames and the Pipelines that read them cost milliseconds a call.
+        rows, cells = (2**14, 2**20) if schema.labels is None else (2**16, 2**21)
+        self._batch_size = max(min(rows, cells // len(schema.columns)), 16)
+
+    def __call__(self, matrix: np.ndarray) -> np.ndarray:
+        """Outputs of shape (n, k) for a matrix of n rows."""
+        (outputs,) = self.stream([matrix], len(matrix))
+        return outputs
+
+    def stream(self, blocks: Iterable[np.ndarray], n_rows: int) -> Iterator[np.ndarray]:
+        """The outputs for each block of rows. Batches are filled across blocks.
+
+        ``n_rows`` is the total over all blocks, of which none is empty.
+        """
+        first = size = self._batch_size
+        if self._workers.count > 1 and n_rows > 64:
+            # A short first batch tells whether workers pay. The rest divides evenly.
+            first = min(size, n_rows // 32)
+            rounds = max(-(-(n_rows - first) // (size * self._workers.count)), 2)
+            size = -(-(n_rows - first) // (rounds * self._workers.count))
+        lengths: deque[int] = deque()
+        batches = _batches(blocks, lengths, chain([first], repeat(size)), n_rows)
+        ready: list[np.ndarray] = []
+        n_ready = 0
+        for outputs in self._workers.map(_predict, batches, first / max(n_rows, 1)):
+            self._job.advance(model_rows=len(outputs))
+            ready.append(outputs)
+            n_ready += len(outputs)
+            while lengths and lengths[0] <= n_ready:
+                joined = np.concatenate(ready) if len(ready) > 1 else ready[0]
+                length = lengths.popleft()
+                ready, n_ready = [joined[length:]], n_ready - length
+                yield joined[:length]
+
+
+def _batches(
+    blocks: Iterable[np.ndarray], lengths: deque[int], sizes: Iterator[int], n_rows: int
+) -> Iterator[np.ndarray]:
+    """Copy blocks into fresh batches, so that a model may write to its input."""
+    filled = 0
+    for block in blocks:
+        lengths.append(len(block))
+        while len(block):
+            if filled == 0:
+                batch = np.empty((min(next(sizes), n_rows), block.shape[1]))
+            taken = min(len(block), len(batch) - filled)
+            batch[filled : filled + taken] = block[:taken]
+            block, filled = block[taken:], filled + taken
+            if filled == len(batch):
+                n_rows, filled = n_rows - filled, 0
+                yield batch
+
+
+def _predict(shared: tuple[Any, Schema], batch: np.ndarray) -> np.ndarray:
+    output, schema = shared
+    outputs = output(schema.decode(batch))
+    if not np.isfinite(outputs).all():
+        bad = np.flatnonzero(~np.isfinite(outputs).all(axis=1))
+        row = schema.to_pandas(batch[bad[:1]]).iloc[:, :20].to_dict("records")[0]
+        what = "NaN" if np.isnan(outputs[bad[0]]).any() else "infinity"
+        raise ValueError(
+            f"The model returned {what} for {len(bad)} of {len(batch)} rows, such as "
+            f"{row}. Explainers also call it on rows that mix or move the given values: "
+            "make it return a finite number for those (impute gaps, clip before a log)."
+        )
+    return outputs
