@@ -6,7 +6,7 @@ import copy
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -49,6 +49,9 @@ class Method:
     """A fitted way to explain rows. It changes nothing on itself when it does."""
 
     base_value: np.ndarray
+    name: str = ""
+    declined: str | None = None
+    """Why a faster route was not taken."""
     chunk_rows: int = 2**31
     """The most rows to take at a time."""
     threads: bool = False
@@ -68,6 +71,14 @@ class Fitted:
     players: Players
     categorical: np.ndarray
     method: Any
+
+
+def check_number(value: Any, name: str, *, zero: bool = False) -> None:
+    """Raise unless a parameter is finite and positive or, where allowed, zero."""
+    check_scalar(value, name, Real)
+    if not (0 < value < np.inf or (zero and value == 0)):
+        least = "zero or more" if zero else "positive"
+        raise ValueError(f"{name} must be finite and {least}; got {value!r}.")
 
 
 def _model_has(name: str) -> Callable[[Explainer], bool]:
@@ -312,6 +323,12 @@ class Explainer(TransformerMixin, BaseEstimator):
         """Call the model's ``decision_function``."""
         check_is_fitted(self)
         return self.estimator_.decision_function(X)
+
+    @property
+    def declined_(self) -> str | None:
+        """Why ``fit`` took no shortcut into the model, if it looked for one in vain."""
+        check_is_fitted(self)
+        return self._fitted.method.declined
 
     @property
     def classes_(self) -> Any:

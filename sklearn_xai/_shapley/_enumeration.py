@@ -14,6 +14,8 @@ MAX_PLAYERS = 20
 class Enumeration(Method):
     """The ``"enumeration"`` route."""
 
+    name = "enumeration"
+
     def __init__(self, setting: Setting) -> None:
         self.setting = setting
         self.base_value = setting.base_value

@@ -44,6 +44,7 @@ def read_coefficients(view: View) -> np.ndarray | None:
 class Linear(Method):
     """The ``"linear"`` route."""
 
+    name = "linear"
     threads = True
 
     def __init__(self, setting: Setting, coefficients: np.ndarray) -> None:

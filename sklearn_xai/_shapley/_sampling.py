@@ -66,6 +66,7 @@ class Sampling(Method):
     threads: bool = False
 
     def __post_init__(self) -> None:
+        self.name = "tree-sampling" if self.threads else "sampling"
         self.base_value = self.setting.base_value
         self.chunk_rows = int(np.clip(self.setting.max_games // 16, 1, 64))
 

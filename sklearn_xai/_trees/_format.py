@@ -8,6 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+# Sets of up to this many players are told apart by a table lookup.
+HASH_BITS = 13
+
 
 class Nodes(NamedTuple):
     """All trees' nodes, tree after tree, in contiguous arrays for compiled kernels.
@@ -42,6 +45,13 @@ class Nodes(NamedTuple):
     """bool: the categorical splits' tables, end to end."""
     value: np.ndarray
     """float64 (n_nodes, width): what a leaf adds to ``width`` consecutive raw scores."""
+
+    def depth(self) -> int:
+        """The most splits on any path."""
+        level, depth = self.roots[:-1], 0
+        while len(level := level[self.feature[level] >= 0]):
+            level, depth = np.append(self.left[level], self.right[level]), depth + 1
+        return depth
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,5 @@
 """Readers from each library's tree models into the flat format."""
 
-from sklearn_xai._trees._readers._dispatch import read
+from ._dispatch import read
 
 __all__ = ["read"]

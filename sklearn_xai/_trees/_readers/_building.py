@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from sklearn_xai._model import Declined, predicts_as
-from sklearn_xai._trees._format import Ensemble, Nodes
+from ..._model import Declined, predicts_as
+from .._format import Ensemble, Nodes
 
 Link = Callable[[np.ndarray], np.ndarray]
 

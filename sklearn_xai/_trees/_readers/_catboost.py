@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from sklearn_xai._model import Declined
-from sklearn_xai._trees._format import Ensemble, Nodes
-from sklearn_xai._trees._readers._building import (
+from ..._model import Declined
+from .._format import Ensemble, Nodes
+from ._building import (
     Link,
     float32_limit,
     join,
@@ -23,7 +23,7 @@ from sklearn_xai._trees._readers._building import (
     with_both_classes,
     with_tables,
 )
-from sklearn_xai._trees._readers._encoding import to_floats
+from ._encoding import to_floats
 
 _PROBABILITIES: dict[str, Link] = {
     "CrossEntropy": expit,

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from sklearn_xai._model import Declined, library
-from sklearn_xai._trees._format import Ensemble
-from sklearn_xai._trees._readers import _catboost, _lightgbm, _sklearn, _xgboost
+from ..._model import Declined, library
+from .._format import Ensemble
+from . import _catboost, _lightgbm, _sklearn, _xgboost
 
 _READERS: dict[str, Callable[[Any, str, Any], Ensemble]] = {
     "catboost": _catboost.read,

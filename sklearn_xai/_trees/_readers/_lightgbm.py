@@ -11,9 +11,9 @@ import pandas as pd
 from scipy import sparse
 from scipy.special import expit
 
-from sklearn_xai._model import Declined
-from sklearn_xai._trees._format import Ensemble, Nodes
-from sklearn_xai._trees._readers._building import (
+from ..._model import Declined
+from .._format import Ensemble, Nodes
+from ._building import (
     Link,
     join,
     match,
@@ -23,7 +23,7 @@ from sklearn_xai._trees._readers._building import (
     with_both_classes,
     with_sets,
 )
-from sklearn_xai._trees._readers._encoding import (
+from ._encoding import (
     Coder,
     Positions,
     category_levels,

@@ -15,9 +15,9 @@ from scipy.special import expit
 from sklearn import ensemble
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from sklearn_xai._model import Declined, predicts_as
-from sklearn_xai._trees._format import Ensemble, Nodes
-from sklearn_xai._trees._readers._building import (
+from ..._model import Declined, predicts_as
+from .._format import Ensemble, Nodes
+from ._building import (
     Link,
     float32_limit,
     join,
@@ -28,7 +28,7 @@ from sklearn_xai._trees._readers._building import (
     with_both_classes,
     with_tables,
 )
-from sklearn_xai._trees._readers._encoding import Positions, to_floats
+from ._encoding import Positions, to_floats
 
 # For each link of a boosting loss, a factor on the raw score and what follows it.
 _LINKS: dict[str, tuple[float, Link | None]] = {

@@ -1,0 +1,7 @@
+"""Compiled code. Importing this package imports numba, so do it inside functions."""
+
+from ._exact import count_sets, descend, look_up, number_players
+from ._overwrite import overwrite
+from ._walk import walk
+
+__all__ = ["count_sets", "descend", "look_up", "number_players", "overwrite", "walk"]
