@@ -43,6 +43,11 @@ class Background:
         merged = np.bincount(inverse, weights)
         return cls(schema, matrix[first], merged / merged.sum(), inverse)
 
+    def subset(self, rows: np.ndarray) -> Background:
+        """Some of the rows, in the given order."""
+        weights = self.weights[rows] / self.weights[rows].sum()
+        return Background(self.schema, self.rows[rows], weights, np.arange(len(rows)))
+
     def tally(self, j: int) -> tuple[np.ndarray, np.ndarray]:
         """A column's distinct finite values, ascending, and their weights."""
         finite = np.isfinite(self.rows[:, j])
@@ -100,7 +105,9 @@ def distinct_rows(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return order[new], inverse
 
 
-def quantiles(values: np.ndarray, weights: np.ndarray, levels: np.ndarray) -> np.ndarray:
+def quantiles(
+    values: np.ndarray, weights: np.ndarray, levels: np.ndarray
+) -> np.ndarray:
     """Weighted quantiles of ascending values. Each is one of the values."""
     reached = np.cumsum(weights) / weights.sum()
     # The slack keeps rounding in the sum from moving a quantile to the next value.

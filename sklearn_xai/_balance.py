@@ -48,13 +48,25 @@ def deal(
     copies = np.maximum(np.rint(want), 1).astype(np.intp)
     spare = -copies.sum() % size
     np.add.at(copies, np.resize(np.argsort(-want / copies, kind="stable"), spare), 1)
-    slots = rng.permutation(np.repeat(np.arange(len(weights)), copies)).reshape(-1, size)
+    slots = rng.permutation(np.repeat(np.arange(len(weights)), copies)).reshape(
+        -1, size
+    )
     share = weights / copies
     if len(slots) > 1:
         profile = _profile(background, signal)
         profile *= (share * slots.size).astype(np.float32)[:, None]
         _swap_until_alike(slots, profile, rng)
     return Blocks(slots, share[slots])
+
+
+def representative(
+    background: Background, size: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Positions and weights of at most ``size`` rows that stand for the background."""
+    if len(background.weights) <= size:
+        return np.arange(len(background.weights)), background.weights
+    blocks = deal(background, size, rng)
+    return blocks.rows[0], blocks.weights[0] / blocks.weights[0].sum()
 
 
 def _leading_component(predictions: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -76,7 +88,11 @@ def _bins(background: Background) -> np.ndarray:
             bins[j] = np.argsort(order).clip(max=_BINS)[codes]
         else:
             ordered = np.sort(column[np.isfinite(column)][:: n // 4096 + 1])
-            cuts = ordered[len(ordered) * np.arange(1, _BINS) // _BINS] if len(ordered) else []
+            cuts = (
+                ordered[len(ordered) * np.arange(1, _BINS) // _BINS]
+                if len(ordered)
+                else []
+            )
             bins[j] = sum(column > cut for cut in np.unique(cuts))
             bins[j, np.isnan(column)] = _BINS
     return bins

@@ -10,6 +10,7 @@ from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags, check_scalar
 from sklearn.utils.metaestimators import available_if
@@ -17,7 +18,15 @@ from sklearn.utils.validation import check_is_fitted
 
 from ._background import Background
 from ._evaluation import Evaluator, Job, start_job
-from ._frames import Schema, as_rows, as_table, copy_table, row_labels, take_rows
+from ._frames import (
+    Schema,
+    as_rows,
+    as_table,
+    copy_table,
+    first_row,
+    row_labels,
+    take_rows,
+)
 from ._model import (
     Output,
     choose_method,
@@ -63,14 +72,32 @@ class Method:
 
 
 @dataclass(frozen=True, eq=False)
-class Fitted:
-    """All that ``fit`` learns, so that it is replaced in one step or not at all."""
+class Problem:
+    """What an explainer was fitted to explain."""
 
     output: Output
     background: Background
     players: Players
     categorical: np.ndarray
-    method: Any
+
+    @classmethod
+    def of(
+        cls,
+        model: Any,
+        background: Background,
+        response_method: str = "auto",
+        target: Any = None,
+        groups: Any = None,
+        categorical_features: Any = None,
+    ) -> Problem:
+        """Resolve an explainer's parameters for a fitted model."""
+        schema, rows = background.schema, background.rows
+        sample = schema.decode(rows[np.arange(3) % len(rows)])
+        output = choose_output(
+            model, choose_method(model, response_method), target, sample
+        )
+        categorical = background.categorical(categorical_features)
+        return cls(output, background, Players.of(schema, groups), categorical)
 
 
 def check_number(value: Any, name: str, *, zero: bool = False) -> None:
@@ -108,9 +135,7 @@ class Explainer(TransformerMixin, BaseEstimator):
     def _check_parameters(self, players: Players) -> None:
         """Raise for mistakes that can be seen before the model is trained."""
 
-    def _prepare(
-        self, output: Output, background: Background, players: Players, job: Job
-    ) -> Method:
+    def _prepare(self, problem: Problem, job: Job) -> Method:
         raise NotImplementedError
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
@@ -136,17 +161,18 @@ class Explainer(TransformerMixin, BaseEstimator):
         table = copy_table(as_table(X, "The background"))
         background = Background.read(table, sample_weight)
         schema = background.schema
-        players = Players.of(schema, getattr(self, "groups", None))
-        categorical = background.categorical(getattr(self, "categorical_features", None))
-        self._check_parameters(players)
+        groups, marked = (
+            getattr(self, n, None) for n in ("groups", "categorical_features")
+        )
+        self._check_parameters(Players.of(schema, groups))
         model = self.estimator
         if is_trainable(model):
             model = train(model, copy_table(table), y, sample_weight)
-        name = choose_method(model, self.response_method)
-        sample = schema.decode(background.rows[np.arange(3) % len(background.rows)])
-        output = choose_output(model, name, self.target, sample)
-        method = self._prepare(output, background, players, Job(self.n_jobs))
-        self._fitted = Fitted(output, background, players, categorical, method)
+        problem = Problem.of(
+            model, background, self.response_method, self.target, groups, marked
+        )
+        # Nothing is stored before this has succeeded, so a failed fit changes nothing.
+        self._problem, self._method = problem, self._prepare(problem, Job(self.n_jobs))
         self.estimator_ = model
         self.background_ = table
         self.n_features_in_ = len(schema.columns)
@@ -186,18 +212,18 @@ class Explainer(TransformerMixin, BaseEstimator):
         """
         table, single = self._read(X)
         fields = self._compute(table, single, None)
-        fitted, shape = self._fitted, fields["values"].shape
-        schema, matrix = fitted.background.schema.encode(table, single)
-        data = fitted.players.gather(schema.to_pandas(matrix))
+        problem, shape = self._problem, fields["values"].shape
+        schema, matrix = problem.background.schema.encode(table, single)
+        data = problem.players.gather(schema.to_pandas(matrix))
         data.index = row_labels(table)
-        base_values = np.tile(fitted.method.base_value, (len(data), 1))
+        base_values = np.tile(self._method.base_value, (len(data), 1))
         fields.setdefault("std_errors", np.zeros(shape))
         fields.setdefault("scales", np.broadcast_to(1.0, shape[:2]))
         return Explanation(
             base_values=base_values.reshape(fields["predictions"].shape),
             data=data,
-            feature_names=list(fitted.players.names),
-            output_names=list(fitted.output.names),
+            feature_names=list(problem.players.names),
+            output_names=list(problem.output.names),
             kind=self._kind,
             **fields,
         )
@@ -233,8 +259,8 @@ class Explainer(TransformerMixin, BaseEstimator):
             The features or, for several outputs, ``"feature (output)"``.
         """
         check_is_fitted(self)
-        fitted = self._fitted
-        names = fitted.players.names
+        problem = self._problem
+        names = problem.players.names
         if input_features is not None:
             known = getattr(self, "feature_names_in_", input_features)
             if list(input_features) != list(known):
@@ -244,21 +270,21 @@ class Explainer(TransformerMixin, BaseEstimator):
                     "input_features should have length equal to the number of features "
                     f"({self.n_features_in_}); got {len(input_features)}."
                 )
-            names = fitted.players.renamed(list(input_features))
-        if len(outputs := fitted.output.names) > 1:
+            names = problem.players.renamed(list(input_features))
+        if len(outputs := problem.output.names) > 1:
             names = [f"{name} ({output})" for name in names for output in outputs]
         return np.array(names, object)
 
     def _read(self, X: Any) -> tuple[Any, bool]:
         check_is_fitted(self)
-        return as_rows(X, self._fitted.background.schema)
+        return as_rows(X, self._problem.background.schema)
 
     def _compute(self, table: Any, single: bool, wanted: set[str] | None) -> Any:
         """Explain a table chunk by chunk, and collect the wanted fields."""
-        fitted, n = self._fitted, table.shape[0]
-        method, k = fitted.method, len(fitted.output.names)
+        problem, n = self._problem, table.shape[0]
+        method, k = self._method, len(problem.output.names)
         # Allocated first, so that a result that cannot fit is refused before any work.
-        fields = {"values": np.empty((n, len(fitted.players.names), k))}
+        fields = {"values": np.empty((n, len(problem.players.names), k))}
         fields["predictions"] = np.empty((n, k))
         workers = Workers(method, self.n_jobs, method.threads)
         size = method.chunk_rows
@@ -295,13 +321,13 @@ class Explainer(TransformerMixin, BaseEstimator):
     def _chunks(
         self, table: Any, single: bool, size: int, predictions: np.ndarray, job: Job
     ) -> Iterator[Rows]:
-        fitted, n = self._fitted, table.shape[0]
+        problem, n = self._problem, table.shape[0]
         step = max(_SLAB_CELLS // (self.n_features_in_ * predictions.shape[1]), 1)
         for start in range(0, max(n, 1), step):
             slab = table if n <= step else take_rows(table, slice(start, start + step))
-            schema, matrix = fitted.background.schema.encode(slab, single)
+            schema, matrix = problem.background.schema.encode(slab, single)
             if n:
-                outputs = Evaluator(fitted.output, schema)(matrix)
+                outputs = Evaluator(problem.output, schema)(matrix)
                 predictions[start : start + step] = outputs
             for at in range(0, len(matrix), size):
                 yield Rows(schema, matrix[at : at + size], outputs[at : at + size])
@@ -328,7 +354,7 @@ class Explainer(TransformerMixin, BaseEstimator):
     def declined_(self) -> str | None:
         """Why ``fit`` took no shortcut into the model, if it looked for one in vain."""
         check_is_fitted(self)
-        return self._fitted.method.declined
+        return self._method.declined
 
     @property
     def classes_(self) -> Any:
@@ -371,7 +397,7 @@ class Explainer(TransformerMixin, BaseEstimator):
         return twin
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_fitted")
+        return hasattr(self, "_method")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -396,10 +422,18 @@ def _explain_alone(method: Method, rows: Rows) -> dict[str, np.ndarray]:
 def last_explainer(obj: Any, X: Any) -> tuple[Explainer | None, Any]:
     """The explainer in which a Pipeline or search ends, and X as it would get it."""
     steps, last = unwrap(obj)
+    if hasattr(last, "param_grid") or hasattr(last, "param_distributions"):
+        check_is_fitted(last, "best_estimator_")
     if not isinstance(last, Explainer):
         return None, X
     check_is_fitted(last)
-    return last, transform(steps, X)
+    if not steps:
+        return last, X
+    if hasattr(steps[0], "vocabulary_") or sparse.issparse(X):
+        return last, transform(steps, X)
+    table, single = as_rows(X, None)
+    table = transform(steps, table)
+    return last, first_row(table) if single else table
 
 
 def explain(obj: Any, X: Any) -> np.ndarray:
@@ -426,15 +460,10 @@ def explain(obj: Any, X: Any) -> np.ndarray:
     >>> explain(steps.fit([[0, 0], [2, 8]]), [[2, 0]])
     array([[ 0.5, -0.5]])
     """
-    steps, last = unwrap(obj)
-    if hasattr(last, "fit"):
-        check_is_fitted(last)
-    table, single = as_rows(X, None) if steps else (X, False)
-    explainer, table = last_explainer(obj, table)
+    explainer, table = last_explainer(obj, X)
     if explainer is None:
         raise TypeError(
             f"This {type(obj).__name__} does not end in an explainer. Wrap the model in "
             "one: KernelSHAP(model).fit(X_train).explain(X)."
         )
-    values = explainer.explain(table)
-    return values[0] if single else values
+    return explainer.explain(table)

@@ -39,7 +39,7 @@ class Job:
 
 @contextmanager
 def start_job(
-    n_jobs: int | None, verbose: Any, label: str, total: int, unit: str = "row"
+    n_jobs: int | None, verbose: Any, label: str, total: int | None = None
 ) -> Iterator[Job]:
     """A job with a progress bar if asked for, or if it runs long and someone watches."""
     watched = "ipykernel" in sys.modules or (sys.stderr and sys.stderr.isatty())
@@ -49,15 +49,30 @@ def start_job(
     from tqdm import tqdm
 
     delay = 2 if verbose == "auto" else 0
-    with tqdm(desc=label, total=total, unit=unit, delay=delay, miniters=0) as bar:
+    form = "{desc}: {elapsed}{postfix}" if total is None else None
+    with tqdm(
+        None, label, total, unit="row", delay=delay, miniters=0, bar_format=form
+    ) as bar:
         yield Job(n_jobs, bar)
+
+
+def tiles(n_first: int, n_second: int, width: int) -> Iterator[tuple[slice, slice]]:
+    """Ranges on two axes, such that a row for each combination fits a block."""
+    first = min(n_first, max(BLOCK_CELLS // width, 1))
+    second = max(BLOCK_CELLS // (width * first), 1)
+    for j in range(0, n_second, second):
+        for i in range(0, n_first, first):
+            yield slice(i, i + first), slice(j, j + second)
 
 
 class Evaluator:
     """Calls a model on encoded rows, in batches of the size that suits it."""
 
     def __init__(
-        self, output: Callable[[Any], np.ndarray], schema: Schema, job: Job | None = None
+        self,
+        output: Callable[[Any], np.ndarray],
+        schema: Schema,
+        job: Job | None = None,
     ) -> None:
         self._job = job or Job()
         self._workers = Workers((output, schema), self._job.n_jobs)

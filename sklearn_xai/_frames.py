@@ -50,11 +50,10 @@ class Schema:
         by_value = by_value or (self.labels is not None and _labels(X) is None)
         return self._encode_arrays(dict(enumerate(_arrays(X))), by_value)
 
-    def encode_column(self, j: int, values: Any) -> tuple[Schema, np.ndarray]:
-        """Values for one column as floats, and this schema widened to hold them."""
-        array = np.fromiter(values, object)
-        schema, matrix = self._encode_arrays({j: array}, by_value=True)
-        return schema, matrix[:, 0]
+    def encode_columns(self, values: dict[int, Any]) -> tuple[Schema, np.ndarray]:
+        """Equally many values for some columns, and this schema widened to hold them."""
+        arrays = {j: np.fromiter(own, object) for j, own in values.items()}
+        return self._encode_arrays(arrays, by_value=True)
 
     def _encode_arrays(
         self, arrays: dict[int, Any], by_value: bool
@@ -97,7 +96,9 @@ class Schema:
         """The table that the model receives. It may share the matrix's memory."""
         if self._plain:
             return matrix.astype(self.dtype, copy=False)
-        table = np.empty(matrix.shape, object if self.dtype.kind in "US" else self.dtype)
+        table = np.empty(
+            matrix.shape, object if self.dtype.kind in "US" else self.dtype
+        )
         for j, array in enumerate(self._decode_arrays(matrix)):
             table[:, j] = array
         return table.astype(self.dtype.kind) if self.dtype.kind in "US" else table
@@ -224,7 +225,9 @@ def as_rows(X: Any, schema: Schema | None) -> tuple[Any, bool]:
         keys = list(X.keys())
         if isinstance(X, Mapping) and schema is not None:
             expected = expected or tuple(schema.names)
-        if expected is not None and (set(keys) & set(expected) or isinstance(X, Mapping)):
+        if expected is not None and (
+            set(keys) & set(expected) or isinstance(X, Mapping)
+        ):
             _check_same_names(keys, expected)
             keys = list(expected)
         elif expected is not None and keys != list(range(len(keys))):
@@ -248,7 +251,14 @@ def as_rows(X: Any, schema: Schema | None) -> tuple[Any, bool]:
 
 def take_rows(X: Any, rows: slice | np.ndarray) -> Any:
     """Rows of a table, by position."""
-    return X.iloc[rows] if isinstance(X, pd.DataFrame) else X[rows]
+    return X.iloc[rows] if isinstance(X, pd.DataFrame | pd.Series) else X[rows]
+
+
+def first_row(X: Any) -> Any:
+    """A table's first row, without a row axis."""
+    if isinstance(X, pd.DataFrame):
+        return X.astype(object).iloc[0]
+    return X.row(0, named=True) if _polars.is_frame(X) else as_table(X)[0]
 
 
 def copy_table(X: Any) -> Any:
@@ -266,8 +276,9 @@ def _as_frame_or_array(X: Any) -> Any:
         return X
     if sparse.issparse(X):
         raise TypeError(
-            "Sparse input is not supported. Pass X.toarray(), or explain the whole "
-            "Pipeline on the raw columns from which it makes the sparse matrix."
+            "Sparse input is not supported. Pass X.toarray(). If a Pipeline makes the "
+            "sparse matrix, explain the whole Pipeline on its raw columns, or set its "
+            "encoder's sparse_output=False."
         )
     if hasattr(X, "collect") or hasattr(X, "npartitions"):
         raise TypeError(
@@ -308,13 +319,17 @@ def _arrays(X: Any) -> list[Any]:
             s.to_numpy() if isinstance(s.dtype, np.dtype) else s.array
             for _, s in X.items()
         ]
-    return [_polars.read(s) for s in X.get_columns()] if _polars.is_frame(X) else list(X.T)
+    return (
+        [_polars.read(s) for s in X.get_columns()] if _polars.is_frame(X) else list(X.T)
+    )
 
 
 def _pandas_frame(arrays: list[Any], header: pd.Index | None) -> pd.DataFrame:
     # Without an explicit dtype, pandas would turn object columns into strings or dates.
     data = {
-        j: pd.Series(array, dtype=object, copy=False) if array.dtype == object else array
+        j: pd.Series(array, dtype=object, copy=False)
+        if array.dtype == object
+        else array
         for j, array in enumerate(arrays)
     }
     frame = pd.DataFrame(data, copy=False)
@@ -336,7 +351,9 @@ def _transposed(matrix: np.ndarray) -> np.ndarray:
 def _check_same_names(given: Sequence[Any], expected: Sequence[Any]) -> None:
     problems = {
         "lacks the columns": [name for name in expected if name not in set(given)],
-        "has the unknown columns": [name for name in given if name not in set(expected)],
+        "has the unknown columns": [
+            name for name in given if name not in set(expected)
+        ],
     }
     if said := [f"{what} {_some(names)}" for what, names in problems.items() if names]:
         raise ValueError(

@@ -39,7 +39,10 @@ class Workers:
         return effective_n_jobs(self.n_jobs)
 
     def map(
-        self, function: Callable[[Any, Any], Any], tasks: Iterable[Any], first_share: float
+        self,
+        function: Callable[[Any, Any], Any],
+        tasks: Iterable[Any],
+        first_share: float,
     ) -> Iterator[Any]:
         """Run the tasks, of which the first is ``first_share`` of the whole work."""
         tasks = iter(tasks)
@@ -63,7 +66,11 @@ class Workers:
             sealed = map(pickle.dumps, tasks)
             calls = (delayed(_run)(function, *self._parcel, task) for task in sealed)
         yield from Parallel(
-            self.n_jobs, prefer=prefer, return_as="generator", max_nbytes="16K", batch_size=1
+            self.n_jobs,
+            prefer=prefer,
+            return_as="generator",
+            max_nbytes="16K",
+            batch_size=1,
         )(calls)
 
     @cached_property

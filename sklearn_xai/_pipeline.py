@@ -126,7 +126,9 @@ def mixed_sources(n_rows: int, n_columns: int) -> np.ndarray:
     return stream(0, "check").integers(n_rows, size=(64, n_columns))
 
 
-def agree(found: np.ndarray, expected: np.ndarray, precision: float, scale: float = 0.0) -> bool:
+def agree(
+    found: np.ndarray, expected: np.ndarray, precision: float, scale: float = 0.0
+) -> bool:
     """Whether two sets of outputs are equal, up to rounding in terms of ``scale``."""
     return found.shape == expected.shape and bool(
         np.abs(found - expected).max() <= precision * max(np.abs(expected).max(), scale)

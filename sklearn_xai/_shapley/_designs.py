@@ -88,7 +88,9 @@ class Sampled:
         noise = operator**2 * (unseen.clip(0) / (1 - leverage).clip(0.05) ** POWER)
         return design[:-1], operator, noise, 2 * size[:, None] / k - 1
 
-    def solve(self, odd: np.ndarray, total: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def solve(
+        self, odd: np.ndarray, total: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Values (k, n) beyond an equal share, and their variances."""
         remembered = _small if self.members.size <= 2**14 else _large
         design, operator, noise, share = remembered(self)
@@ -96,6 +98,7 @@ class Sampled:
         values = operator @ response
         response -= design @ values
         return values, noise @ (response * response)
+
 
 POWER = 1.0
 
@@ -133,7 +136,9 @@ def _draw(k: int, n_pairs: int) -> Sampled:
     stratum = np.minimum(size, k - size)
     order = np.argsort(stratum, kind="stable")
     turn = np.empty(len(members))
-    turn[order] = np.arange(len(members)) - np.searchsorted(stratum[order], stratum[order])
+    turn[order] = np.arange(len(members)) - np.searchsorted(
+        stratum[order], stratum[order]
+    )
     cycle = turn // np.where(2 * stratum == k, 1, 2)
     return Sampled(members[np.lexsort((stratum, cycle))[:n_pairs]])
 

@@ -11,11 +11,10 @@ import numpy as np
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from .._background import Background
 from .._balance import deal
-from .._base import Explainer, Method, check_number
+from .._base import Explainer, Method, Problem, check_number
 from .._evaluation import Job
-from .._model import Declined, Output
+from .._model import Declined
 from .._pipeline import view_of
 from .._players import Players
 from .._random import draw_seed, stream
@@ -29,7 +28,6 @@ from ._walks import Walks
 
 _ALGORITHMS = ("auto", "exact", "sampled")
 _CHEAP_EVALS = 65_536
-TABLES = True
 
 
 class KernelSHAP(Explainer):
@@ -123,7 +121,7 @@ class KernelSHAP(Explainer):
         ``"tree-sampling"``.
         """
         check_is_fitted(self)
-        return self._fitted.method.name
+        return self._method.name
 
     def _check_parameters(self, players: Players) -> None:
         if self.algorithm not in _ALGORITHMS:
@@ -140,10 +138,9 @@ class KernelSHAP(Explainer):
                     f"features. Set it to at least {fewest}."
                 )
 
-    def _prepare(
-        self, output: Output, background: Background, players: Players, job: Job
-    ) -> Method:
-        view, seed = view_of(output, background), draw_seed(self.random_state)
+    def _prepare(self, problem: Problem, job: Job) -> Method:
+        background, players = problem.background, problem.players
+        view, seed = view_of(problem.output, background), draw_seed(self.random_state)
         player, p = players.of_column[view.owner], len(players.names)
         predictions = view.predict_background(job)
         setting = Setting(view, player, p, background.weights, predictions, seed)
@@ -160,8 +157,12 @@ class KernelSHAP(Explainer):
             blocks = deal(background, BLOCK, stream(seed, "blocks"), predictions)
             arena: Any = BlackBox
             if trees is not None:
-                arena = partial(Walks, trees, trees.columns(view.schema, view.background))
-            method = Sampling(setting, arena, blocks, self.tol, self.max_evals, bool(trees))
+                arena = partial(
+                    Walks, trees, trees.columns(view.schema, view.background)
+                )
+            method = Sampling(
+                setting, arena, blocks, self.tol, self.max_evals, bool(trees)
+            )
         method.declined = view.declined or reason
         return method
 
@@ -176,7 +177,8 @@ class KernelSHAP(Explainer):
         assert trees is not None
         if not trees.exact:
             raise Declined("the output is not a plain sum of the trees")
-        return Tree(setting, trees, TABLES)
+        tree = Tree(setting, trees)
+        return tree if tree.cheap or self.algorithm == "exact" else None
 
     def _enumerates(self, setting: Setting, reason: str | None) -> bool:
         """Whether to evaluate every coalition."""
@@ -192,4 +194,6 @@ class KernelSHAP(Explainer):
             return True
         cheap = n * 2**p <= _CHEAP_EVALS
         covered = p <= MAX_PLAYERS and (self.max_evals or 0) >= n * (2**p - 2)
-        return (cheap and self.algorithm == "auto") or (covered and (cheap or self.tol == 0))
+        return (cheap and self.algorithm == "auto") or (
+            covered and (cheap or self.tol == 0)
+        )

@@ -8,12 +8,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from .._base import Rows
-from .._evaluation import BLOCK_CELLS, Evaluator, Job
+from .._evaluation import Evaluator, Job, tiles
 from .._pipeline import View, agree
 from .._random import permutations
 from ._designs import Enumerated, Sampled, count_pairs, designs
@@ -62,6 +63,11 @@ class Setting:
     def base_value(self) -> np.ndarray:
         """The mean output over the background."""
         return self.weights @ self.predictions
+
+    @cached_property
+    def scale(self) -> float:
+        """The size of the outputs, by which rounding is judged."""
+        return float(np.abs(self.predictions).max())
 
     @property
     def max_games(self) -> int:
@@ -120,7 +126,7 @@ class BlackBox:
         outputs = self._evaluate.stream(blocks, 2 * int(n_pairs.sum()))
         for own, design in groups:
             odd = np.empty((design.n_pairs, len(own), n_outputs))
-            for pairs, some in _tiles(*odd.shape[:2], len(setting.player)):
+            for pairs, some in tiles(*odd.shape[:2], 2 * len(setting.player)):
                 both = next(outputs).reshape(2, *odd[pairs, some].shape)
                 np.subtract(both[0], both[1], out=odd[pairs, some])
             solved = design.solve(odd.reshape(len(odd), -1), total[own].ravel())
@@ -139,7 +145,7 @@ class BlackBox:
         player = self._setting.player
         masks = np.zeros((len(members), members.shape[1] + 1), np.int64)
         masks[:, :-1][members] = -1
-        for pairs, some in _tiles(len(members), len(own), len(player)):
+        for pairs, some in tiles(len(members), len(own), 2 * len(player)):
             chosen = own[some]
             other = self._others[games.other[chosen]]
             # Bitwise selection is exact for any value, and has no branch to mispredict.
@@ -167,15 +173,6 @@ def _groups(
                 yield same[start : start + step], design
 
 
-def _tiles(n_pairs: int, n_games: int, width: int) -> Iterator[tuple[slice, slice]]:
-    """Ranges of pairs and of games whose mixed rows fit the processor's cache."""
-    pairs = min(n_pairs, max(BLOCK_CELLS // (2 * width), 1))
-    games = max(BLOCK_CELLS // (2 * width * pairs), 1)
-    for game in range(0, n_games, games):
-        for pair in range(0, n_pairs, pairs):
-            yield slice(pair, pair + pairs), slice(game, game + games)
-
-
 def check_total(
     values: np.ndarray,
     base_value: np.ndarray,
@@ -185,7 +182,9 @@ def check_total(
 ) -> None:
     """Raise unless values found without the model add up to its own predictions."""
     scale = max(scale, values.max(), -values.min())
-    if not agree(np.einsum("npk->nk", values) + base_value, predictions, precision, scale):
+    if not agree(
+        np.einsum("npk->nk", values) + base_value, predictions, precision, scale
+    ):
         raise RuntimeError(
             "The model's predictions differ from what was read from it at fit. If it has "
             "changed since, fit the explainer again. Otherwise pass it as a function, "

@@ -66,6 +66,8 @@ class Linear(Method):
         values = (matrix - self.mean)[..., None] * self.coefficients
         if self.by_player is not None:
             terms = values.transpose(1, 0, 2).reshape(matrix.shape[1], -1)
-            values = (self.by_player @ terms).reshape(-1, *values.shape[::2]).swapaxes(0, 1)
+            values = (
+                (self.by_player @ terms).reshape(-1, *values.shape[::2]).swapaxes(0, 1)
+            )
         check_total(values, self.base_value, rows.predictions, 1e-5, self.scale)
         return {"values": values}

@@ -79,7 +79,9 @@ class Sampling(Method):
         found: dict[int, Estimate] = {}
         while waiting:
             ends = np.cumsum([len(games.row) for games in waiting.values()])
-            ends = ends[: max(np.searchsorted(ends, self.setting.max_games, "right"), 1)]
+            ends = ends[
+                : max(np.searchsorted(ends, self.setting.max_games, "right"), 1)
+            ]
             served = list(waiting)[: len(ends)]
             asked = [waiting.pop(row) for row in served]
             outcome = arena.play(Games(*map(np.concatenate, zip(*asked, strict=True))))
@@ -103,7 +105,12 @@ class _Sampler:
     """The sampling of one row. It depends on no other row."""
 
     def __init__(self, route: Sampling, arena: Any, row: int) -> None:
-        self.route, self.setting, self.arena, self.row = route, route.setting, arena, row
+        self.route, self.setting, self.arena, self.row = (
+            route,
+            route.setting,
+            arena,
+            row,
+        )
         self.walk = 2 * (self.setting.n_players - 1)
         self.budget = route.max_evals or _DEFAULT_WALKS * self.walk
         self.spent = 0
@@ -141,7 +148,9 @@ class _Sampler:
         keys = self.next_key + np.arange(len(others))
         return Games(np.full(len(others), self.row), others, keys, depths + 0.0 * keys)
 
-    def _play(self, others: np.ndarray, depths: Any) -> Generator[Games, Outcome, Outcome]:
+    def _play(
+        self, others: np.ndarray, depths: Any
+    ) -> Generator[Games, Outcome, Outcome]:
         outcome = yield self._games(others, depths)
         self.next_key += len(others)
         self.spent += int(outcome.cost.sum())
@@ -150,7 +159,9 @@ class _Sampler:
     def _costs(self, others: np.ndarray, depths: np.ndarray) -> np.ndarray:
         step = self.setting.max_games
         pieces = [slice(at, at + step) for at in range(0, len(others), step)]
-        costs = [self.arena.cost(self._games(others[s], 1), depths[:, s]) for s in pieces]
+        costs = [
+            self.arena.cost(self._games(others[s], 1), depths[:, s]) for s in pieces
+        ]
         return np.concatenate(costs, axis=1)
 
     def _affordable_slots(self, start: int, wanted: float) -> int:
@@ -159,7 +170,9 @@ class _Sampler:
         left = self.budget - self.spent
         count = BLOCK * min(int(np.ceil(wanted / BLOCK)), most)
         if count * self.walk > left:
-            others = self.route.blocks.rows.take(np.arange(start, start + count), mode="wrap")
+            others = self.route.blocks.rows.take(
+                np.arange(start, start + count), mode="wrap"
+            )
             costs = self._costs(others, np.ones((1, count)))[0]
             count = int(np.searchsorted(np.cumsum(costs.clip(1)), left, "right"))
         return count if count < 4 * BLOCK else count // BLOCK * BLOCK

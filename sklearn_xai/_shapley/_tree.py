@@ -9,67 +9,94 @@ import numpy as np
 from .._base import Method, Rows
 from .._evaluation import Job
 from .._model import Declined
-from .._trees import Trees
-from .._trees._format import HASH_BITS
+from .._trees import HASH_BITS, Trees, kernels
 from ._games import Setting, check_total
 
-# A set takes 16 bytes. So many are counted at a time, and so many kept from fit.
-_BATCH_SETS = 2**22
-_KEPT_SETS = 2**22
-_DESCENT_ROWS = 4096
+# A set takes 16 bytes. So many are counted at a time, and so many are kept from fit.
+_BATCH_SETS = 2**21
+_KEPT_SETS = 2**23
+# Up to this many nodes a tree, counting anew costs less than a few rows' descent.
+_SHALLOW_NODES = 512
+_FEW_ROWS = 4
+# Nodes times background rows that fit may spend on counting deep trees.
+_COUNTING = 2**31
+# Descent with more background rows than this costs several times what sampling does.
+_DESCENT_ROWS = 1024
 
 
 class Tree(Method):
-    """The ``"tree"`` route: tables for shallow trees, and descent for deep ones."""
+    """The ``"tree"`` route: tables where they fit in memory, and descent elsewhere."""
 
     name = "tree"
     threads = True
 
-    def __init__(self, setting: Setting, trees: Trees, tables: bool) -> None:
-        from .._trees import _kernels
-
+    def __init__(self, setting: Setting, trees: Trees) -> None:
         self.setting, self.trees, nodes = setting, trees, trees.ensemble.nodes
         self.base_value = setting.base_value
-        self.chunk_rows = int(np.clip(2**21 // (setting.n_players * len(self.base_value)), 1, 4096))
-        self.bit = _kernels.number_players(nodes, setting.player)
-        if self.bit.max() > 63:
+        cells = setting.n_players * len(self.base_value)
+        self.chunk_rows = int(np.clip(2**21 // cells, 1, 4096))
+        self._bit = kernels().number_players(nodes, setting.player)
+        if self._bit.max() > 63:
             raise Declined("a tree has a path with more than 63 different features")
-        self.background = trees.columns(setting.view.schema, setting.view.background)
-        n = len(setting.weights)
-        most = np.where(self.bit > HASH_BITS, n, np.minimum(2.0**self.bit, n))
-        most = np.add.reduceat(most * nodes.value.any(axis=1), nodes.roots[:-1])
-        self.batches: list[tuple[np.ndarray, int, Any]] = []
-        if tables:
-            cuts = np.flatnonzero(np.diff(most.cumsum() // _BATCH_SETS)) + 1
-            room = _KEPT_SETS
-            for some in np.split(np.arange(len(most)), cuts):
-                capacity = int(most[some].sum())
-                counted = self._count(some, capacity) if room > 0 else None
-                room -= len(counted[0]) if counted else 0
-                self.batches.append((some, capacity, counted))
+        self._background = trees.columns(setting.view.schema, setting.view.background)
+        n, every = len(setting.weights), np.arange(len(nodes.first_output))
+        most = np.where(self._bit > HASH_BITS, n, np.minimum(2.0**self._bit, n))
+        self._most = np.add.reduceat(most * nodes.value.any(axis=1), nodes.roots[:-1])
+        self._shallow = len(self._bit) <= _SHALLOW_NODES * len(every)
+        tables = self._shallow or (
+            len(self._bit) * n <= _COUNTING
+            and len(self._count(every[:1])[0]) * len(every) <= _KEPT_SETS
+        )
+        self.cheap = tables or n <= _DESCENT_ROWS
+        self._batches: list[tuple[np.ndarray, Any]] = []
+        cuts = np.flatnonzero(np.diff(self._most.cumsum() // _BATCH_SETS)) + 1
+        room = _KEPT_SETS * tables
+        for some in np.split(every, cuts if tables else []):
+            counted = self._count(some) if room > 0 else None
+            room -= len(counted[0]) if counted else 0
+            self._batches.append((some, counted))
 
-    def _count(self, some: np.ndarray, capacity: int) -> Any:
-        from .._trees import _kernels
+    def _part(self, some: np.ndarray) -> tuple[Any, ...]:
+        return self.trees.ensemble.nodes, self._bit, self.trees.depth, some
 
-        shape = self.trees.ensemble.nodes, self.bit, self.trees.depth
-        return _kernels.count_sets(*shape, some, self.background, self.setting.weights, capacity)
+    def _count(self, some: np.ndarray) -> Any:
+        reference = self._background, self.setting.weights, int(self._most[some].sum())
+        return kernels().count_sets(*self._part(some), *reference)
 
     def explain(self, rows: Rows, job: Job) -> dict[str, np.ndarray]:
         """Sum the leaves' shares."""
-        from .._trees import _kernels
-
-        setting, trees = self.setting, self.trees
-        shape = trees.ensemble.nodes, self.bit, trees.depth
+        setting, trees, n = self.setting, self.trees, len(rows.matrix)
         columns = trees.columns(*setting.view.lift(rows.schema, rows.matrix))
-        values = np.zeros((setting.n_players, len(self.base_value), len(rows.matrix)))
-        target = setting.player, columns, values
-        for some, capacity, counted in self.batches:
-            _kernels.look_up(*shape, some, counted or self._count(some, capacity), *target)
-        for at in range(0, 0 if self.batches else len(setting.weights), _DESCENT_ROWS):
-            block = slice(at, at + _DESCENT_ROWS)
-            others = np.ascontiguousarray(self.background[:, block])
-            _kernels.descend(*shape, others, setting.weights[block], *target)
+        values = np.zeros((setting.n_players, len(self.base_value), n))
+        for some, counted in self._batches:
+            if counted or (self._shallow and n > _FEW_ROWS):
+                sets = counted or self._count(some)
+                kernels().look_up(
+                    *self._part(some), sets, setting.player, columns, values
+                )
+            else:
+                values += self._descend(some, columns)
         values = values.transpose(2, 0, 1)
-        scale = max(np.abs(setting.predictions).max(), np.abs(trees.ensemble.intercept).max())
-        check_total(values, self.base_value, rows.predictions, 4 * trees.ensemble.precision, scale)
+        scale = max(setting.scale, np.abs(trees.ensemble.intercept).max())
+        precision = 4 * trees.ensemble.precision
+        check_total(values, self.base_value, rows.predictions, precision, scale)
         return {"values": values}
+
+    def _descend(self, some: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """Descend in calls that are short enough for Ctrl-C to be heard."""
+        setting = self.setting
+        values = np.zeros((columns.shape[1], len(self.base_value), setting.n_players))
+        for start in range(0, len(setting.weights), _DESCENT_ROWS):
+            block = slice(start, start + _DESCENT_ROWS)
+            others = (
+                np.ascontiguousarray(self._background[:, block]),
+                setting.weights[block],
+            )
+            step = max(2**19 // (len(some) * len(others[1])), 1)
+            for at in range(0, len(values), step):
+                own = (
+                    np.ascontiguousarray(columns[:, at : at + step]),
+                    values[at : at + step],
+                )
+                kernels().descend(*self._part(some), *others, setting.player, *own)
+        return values.T

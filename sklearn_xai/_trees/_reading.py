@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from types import ModuleType
 
 import numpy as np
 
@@ -16,6 +17,13 @@ from ._format import Ensemble, Nodes
 from ._readers import read
 
 _CHECKED_ROWS = 256
+
+
+def kernels() -> ModuleType:
+    """The compiled code. It is imported on first use, since numba loads slowly."""
+    from . import _kernels
+
+    return _kernels
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,12 +53,10 @@ class Trees:
         self, columns: np.ndarray, chosen: np.ndarray, points: np.ndarray
     ) -> np.ndarray:
         """Outputs (points, rows, k) with the chosen columns taken from each point."""
-        from . import _kernels
-
         ensemble = self.ensemble
         sums = np.zeros((points.shape[1], len(ensemble.intercept), columns.shape[1]))
         columns, points = np.ascontiguousarray(columns), np.ascontiguousarray(points)
-        _kernels.overwrite(ensemble.nodes, self.depth, columns, chosen, points, sums)
+        kernels().overwrite(ensemble.nodes, self.depth, columns, chosen, points, sums)
         return self.outputs(sums.transpose(0, 2, 1))
 
     def reproduces(self, schema: Schema, matrix: np.ndarray) -> bool:
@@ -67,7 +73,9 @@ def read_trees(view: View) -> Trees:
     output = view.output
     rows = view.background[:: len(view.background) // _CHECKED_ROWS + 1]
     try:
-        ensemble = read(output.model, output.method, view.schema.decode(rows[:3].copy()))
+        ensemble = read(
+            output.model, output.method, view.schema.decode(rows[:3].copy())
+        )
         exact = ensemble.link is None and output.inverse is None
         ensemble = _selected(ensemble, output) if exact else ensemble
         trees = Trees(view, ensemble, ensemble.nodes.depth(), exact)
@@ -103,7 +111,9 @@ def _hard_rows(view: View, nodes: Nodes) -> np.ndarray:
     numeric = np.append(real, False)[nodes.feature] & (nodes.n_codes == 0)
     splits = np.flatnonzero(numeric & (np.abs(nodes.threshold) < 1e30))
     if len(splits):
-        splits = stream(0, "thresholds").choice(splits, (len(rows), rows.shape[1] // 2 + 1))
+        splits = stream(0, "thresholds").choice(
+            splits, (len(rows), rows.shape[1] // 2 + 1)
+        )
         on = nodes.threshold[splits]
         on[::2] = np.nextafter(on[::2], np.inf)
         np.put_along_axis(rows, nodes.feature[splits], on, axis=1)

@@ -1,4 +1,4 @@
-"""Compiled code. Importing this package imports numba, so do it inside functions."""
+"""Compiled code. Reach it through ``kernels()``, which imports numba on first use."""
 
 from ._exact import count_sets, descend, look_up, number_players
 from ._overwrite import overwrite

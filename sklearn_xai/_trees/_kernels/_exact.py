@@ -160,7 +160,11 @@ def look_up(
     n, first, start = columns.shape[1], nodes.roots[trees[0]], 0
     stack, sets = np.empty(depth + 2, np.int32), np.empty((depth + 2, n), np.int64)
     seen, place = np.zeros(2**HASH_BITS, np.uint32), np.empty(n, np.uint32)
-    found, path, shares = np.empty(n, np.int64), np.empty(64, np.int64), np.empty((64, n))
+    found, path, shares = (
+        np.empty(n, np.int64),
+        np.empty(64, np.int64),
+        np.empty((64, n)),
+    )
     others, weights = np.empty(counts.max() + 1, np.int64), np.empty(counts.max() + 1)
     for tree in trees:
         stack[0], sets[0], top = nodes.roots[tree], 0, 0
@@ -187,27 +191,38 @@ def look_up(
             start, top = stop, top - 1
 
 
+@inline
+def _add(bits: int, amount: float, path: np.ndarray, gains: np.ndarray) -> None:
+    """Give an amount to each player of a set."""
+    while bits:
+        gains[path[_count_bits(~bits & (bits - 1))]] += amount
+        bits &= bits - 1
+
+
 @kernel
 def descend(
     nodes: Nodes,
     bit: np.ndarray,
     depth: int,
+    trees: np.ndarray,
     background: np.ndarray,
     mass: np.ndarray,
     player: np.ndarray,
     columns: np.ndarray,
     values: np.ndarray,
 ) -> None:
-    """Add to ``values`` (players, scores, rows), visiting only what a mix can reach.
+    """Add to ``values`` (rows, scores, players), visiting only what a mix can reach.
 
     Each row descends with the background rows whose sets are disjoint from its own.
     """
     n, members = len(mass), nodes.members
     stack, own = np.empty(depth + 2, np.int32), np.empty(depth + 2, np.int64)
-    alive, sets = np.empty((depth + 2, n), np.uint32), np.empty((depth + 2, n), np.int64)
+    alive, sets = (
+        np.empty((depth + 2, n), np.uint32),
+        np.empty((depth + 2, n), np.int64),
+    )
     counts, path = np.empty(depth + 2, np.int64), np.empty(64, np.int64)
-    totals = np.zeros((values.shape[2], values.shape[0], values.shape[1]))
-    for tree in range(len(nodes.first_output)):
+    for tree in trees:
         score = nodes.first_output[tree]
         for row in range(columns.shape[1]):
             stack[0], own[0], counts[0], top = nodes.roots[tree], 0, n, 0
@@ -224,7 +239,9 @@ def descend(
                     n_left = n_right = np.uint64(0)
                     for i in range(count):
                         other, bits = alive[top, i], sets[top, i]
-                        missed = flag * goes_left(background[column, other], rule, members)
+                        missed = flag * goes_left(
+                            background[column, other], rule, members
+                        )
                         left, right = bits | (flag ^ missed), bits | missed
                         alive[top + 1, n_left], sets[top + 1, n_left] = other, left
                         alive[top, n_right], sets[top, n_right] = other, right
@@ -236,20 +253,15 @@ def descend(
                     continue
                 for k in range(nodes.value.shape[1] * (count > 0)):
                     value = nodes.value[node, k]
-                    if value == 0:
-                        continue
-                    c, loss = _count_bits(own[top]), 0.0
-                    for i in range(count):
-                        bits = sets[top, i]
-                        a, w = _count_bits(bits), value * mass[alive[top, i]]
-                        loss += w * _GAIN[c, a]
-                        w *= _GAIN[a, c]
-                        while bits:
-                            totals[row, path[_count_bits(~bits & (bits - 1))], score + k] += w
-                            bits &= bits - 1
-                    bits = own[top]
-                    while bits:
-                        totals[row, path[_count_bits(~bits & (bits - 1))], score + k] -= loss
-                        bits &= bits - 1
+                    if value != 0:
+                        gains = values[row, score + k]
+                        c, loss = _count_bits(own[top]), 0.0
+                        for i in range(count):
+                            a, w = (
+                                _count_bits(sets[top, i]),
+                                value * mass[alive[top, i]],
+                            )
+                            loss += w * _GAIN[c, a]
+                            _add(sets[top, i], w * _GAIN[a, c], path, gains)
+                        _add(own[top], -loss, path, gains)
                 top -= 1
-    values += totals.transpose(1, 2, 0)

@@ -15,7 +15,8 @@ from numba import njit
 from .._format import Nodes
 
 kernel = njit(cache=True, nogil=True, error_model="numpy")
-inline = njit(inline="always")
+# Inlined by LLVM, which unlike numba drops the reference counting of array arguments.
+inline = njit(forceinline=True, error_model="numpy")
 
 
 class Rule(NamedTuple):
@@ -41,10 +42,12 @@ def rule_at(nodes: Nodes, node: int) -> Rule:
 @inline
 def goes_left(x: float, rule: Rule, members: np.ndarray) -> bool:
     """Whether a value takes a split's left branch."""
-    left = (x <= rule.threshold) | ((x != x) & rule.missing_left)
-    if rule.n_codes > 0 and x == x:
-        left = members[rule.first_code + min(int(x), rule.n_codes - 1)]
-    return left
+    # Tests on the rule alone leave the loop over rows, and one comparison remains.
+    if rule.n_codes == 0:
+        return not x > rule.threshold if rule.missing_left else x <= rule.threshold
+    if x != x:
+        return rule.missing_left
+    return members[rule.first_code + min(int(x), rule.n_codes - 1)]
 
 
 @inline

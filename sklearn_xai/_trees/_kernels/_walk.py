@@ -38,7 +38,11 @@ def walk(
                 rule, who = rule_at(nodes, node), player[column]
                 n_left = n_right = np.uint64(0)
                 for i in range(count):
-                    at, start, stop = alive[top, i, 0], alive[top, i, 1], alive[top, i, 2]
+                    at, start, stop = (
+                        alive[top, i, 0],
+                        alive[top, i, 1],
+                        alive[top, i, 2],
+                    )
                     cut = min(max(turn[who, at], start), stop)
                     before = goes_left(origin[column, at], rule, members)
                     after = goes_left(goal[column, at], rule, members)

@@ -1,0 +1,13 @@
+"""Set-up that the tests, the docstrings and the manual's snippets share."""
+
+import matplotlib
+import matplotlib.pyplot as plt
+import pytest
+
+matplotlib.use("Agg")
+
+
+@pytest.fixture(autouse=True)
+def _close_figures():
+    yield
+    plt.close("all")

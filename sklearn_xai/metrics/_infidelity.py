@@ -1,0 +1,205 @@
+"""Infidelity: how badly attributions predict the model's changes (Yeh et al. 2019)."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_scalar
+
+from .._base import check_number
+from .._evaluation import start_job
+from .._random import draw_seed
+from ._claims import Trial, read_trial
+from ._perturbations import masked, noisy
+from ._results import Comparison, Infidelity
+
+_PERTURBATIONS = ("auto", "gaussian", "uniform", "mask")
+
+
+def infidelity(
+    estimator: Any,
+    X: Any,
+    attributions: Any = None,
+    *,
+    perturbation: str = "auto",
+    perturbation_std: float = 0.1,
+    n_perturbations: int = 100,
+    kind: str | None = None,
+    background: Any = None,
+    random_state: Any = 0,
+    sample_weight: Any = None,
+    response_method: str | None = None,
+    target: Any = None,
+    groups: Mapping[str, Any] | None = None,
+    categorical_features: Any = None,
+    n_jobs: int | None = None,
+) -> Infidelity:
+    """The mean squared gap between the model's changes and what attributions predict.
+
+    See the :ref:`manual <infidelity>`.
+
+    Parameters
+    ----------
+    estimator : explainer, model or callable
+        A fitted explainer, or a Pipeline or search that ends in one, supplies the
+        attributions, their kind, the output and the background.
+    X : array-like or data frame of shape (n, d), or one row
+        The rows whose explanations are tested.
+    attributions : Explanation, array-like, dict or data frame, default=None
+        Needed with a plain model. One row of them serves every row, and features that a
+        dict leaves out count as zero.
+    perturbation : {"auto", "gaussian", "uniform", "mask"}, default="auto"
+        ``"auto"`` is Gaussian noise for slopes, and masks for contributions.
+    perturbation_std : float, default=0.1
+        The standard deviation of Gaussian noise, or the reach of uniform noise: in
+        background standard deviations, or raw units where there is no background.
+    n_perturbations : int, default=100
+        Perturbations of each row.
+    kind : {"slopes", "contributions"}, default=None
+        How to read plain attributions; as slopes by default.
+    background : array-like or data frame, default=None
+        Reference rows. Masks need them.
+    random_state : int, Generator, RandomState or None, default=0
+        The seed of the perturbations.
+    sample_weight : array-like of shape (n,), default=None
+        Weights of the rows of ``X``.
+    response_method, target, groups, categorical_features : default=None
+        For a plain model, as for the explainers.
+    n_jobs : int, default=None
+        Workers; by default the explainer's.
+
+    Returns
+    -------
+    Infidelity
+
+    Examples
+    --------
+    >>> from sklearn_xai import infidelity
+    >>> model = lambda X: 2 * X[:, 0] + 3 * X[:, 1]
+    >>> infidelity(model, [5, 10], [2, 3]).interpretation
+    'Excellent'
+    >>> infidelity(model, [5, 10], [0, 0]).normalized_score
+    1.0
+    """
+    return compare_methods(
+        estimator,
+        X,
+        {"attributions": attributions},
+        perturbation=perturbation,
+        perturbation_std=perturbation_std,
+        n_perturbations=n_perturbations,
+        kind=kind,
+        background=background,
+        random_state=random_state,
+        sample_weight=sample_weight,
+        response_method=response_method,
+        target=target,
+        groups=groups,
+        categorical_features=categorical_features,
+        n_jobs=n_jobs,
+    ).by_method["attributions"]
+
+
+def compare_methods(
+    estimator: Any,
+    X: Any,
+    methods: Mapping[Any, Any],
+    *,
+    perturbation: str = "auto",
+    perturbation_std: float = 0.1,
+    n_perturbations: int = 100,
+    random_state: Any = 0,
+    **options: Any,
+) -> Comparison:
+    """Rank methods by their infidelity under the same perturbations.
+
+    Parameters
+    ----------
+    estimator : model or callable
+        The fitted model that the methods explain.
+    X : array-like or data frame of shape (n, d), or one row
+        The rows whose explanations are tested.
+    methods : dict
+        Maps a name to a fitted explainer or to attributions.
+    perturbation, perturbation_std, n_perturbations, random_state, **options
+        As for :func:`infidelity`. Where slopes and contributions mix, ``"auto"`` masks
+        them all. The background is by default the first explainer's.
+
+    Returns
+    -------
+    Comparison
+
+    Examples
+    --------
+    >>> from sklearn_xai import compare_methods
+    >>> model = lambda X: 2 * X[:, 0] + 3 * X[:, 1]
+    >>> compare_methods(model, [5, 10], {"near": [2.1, 2.9], "true": [2, 3]}).best_method
+    'true'
+    """
+    if not isinstance(methods, Mapping) or not methods:
+        raise ValueError(
+            "methods must map one or more names to fitted explainers or attributions; "
+            f"got {methods!r}."
+        )
+    check_options(perturbation, perturbation_std, n_perturbations)
+    seed = draw_seed(random_state)
+    trial = read_trial(estimator, X, methods, **options)
+    results = score(trial, perturbation, perturbation_std, n_perturbations, seed)
+    return Comparison(dict(zip(methods, results, strict=True)))
+
+
+def check_options(perturbation: str, std: float, n_perturbations: int) -> None:
+    """Raise for bad perturbation options."""
+    if perturbation not in _PERTURBATIONS:
+        raise ValueError(
+            f"perturbation must be one of {_PERTURBATIONS}; got {perturbation!r}."
+        )
+    check_number(std, "perturbation_std")
+    check_scalar(n_perturbations, "n_perturbations", Integral, min_val=1)
+
+
+def score(
+    trial: Trial, perturbation: str, std: float, m: int, seed: int
+) -> list[Infidelity]:
+    """The infidelity of each claim."""
+    slopes = all(claim.kind == "slopes" for claim in trial.claims)
+    if perturbation == "auto":
+        perturbation = "gaussian" if slopes else "mask"
+    if perturbation != "mask" and not slopes:
+        raise ValueError(
+            "Contributions say nothing about small moves: under noise, exact Shapley "
+            "values would score no better than zeros. Test them with infidelity and "
+            "perturbation='mask'."
+        )
+    n, weights = len(trial.weights), trial.weights / trial.weights.sum()
+    errors, moves = np.empty((len(trial.claims), n, m)), np.empty(n)
+    with start_job(trial.n_jobs, trial.verbose, "Infidelity", n) as job:
+        if perturbation == "mask":
+            parts = masked(trial, m, seed, job)
+        else:
+            parts = noisy(trial, perturbation, std, m, seed, job)
+        for some, changes, claimed in parts:
+            moves[some] = (changes**2).mean(axis=2).mean(axis=1)
+            errors[:, some] = [((changes - own) ** 2).mean(axis=2) for own in claimed]
+            job.advance(len(changes))
+    spread = weights @ moves
+    still = bool(spread <= 1e-28 * np.mean(weights @ trial.rows.predictions**2))
+    results = []
+    for own in errors:
+        mean = weights @ (row_scores := own.mean(axis=1))
+        variance = weights @ (own.var(axis=1) + (row_scores - mean) ** 2)
+        results.append(
+            Infidelity(
+                infidelity_score=float(mean),
+                normalized_score=1.0 if still else float(mean / spread),
+                std_dev=float(np.sqrt(variance)),
+                individual_errors=own[0] if trial.single else own,
+                row_scores=row_scores,
+                perturbation=perturbation,
+                nothing_to_explain=still,
+            )
+        )
+    return results
