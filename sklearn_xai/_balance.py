@@ -88,11 +88,9 @@ def _bins(background: Background) -> np.ndarray:
             bins[j] = np.argsort(order).clip(max=_BINS)[codes]
         else:
             ordered = np.sort(column[np.isfinite(column)][:: n // 4096 + 1])
-            cuts = (
-                ordered[len(ordered) * np.arange(1, _BINS) // _BINS]
-                if len(ordered)
-                else []
-            )
+            cuts = ordered[
+                len(ordered) * np.arange(1, _BINS * (len(ordered) > 0)) // _BINS
+            ]
             bins[j] = sum(column > cut for cut in np.unique(cuts))
             bins[j, np.isnan(column)] = _BINS
     return bins

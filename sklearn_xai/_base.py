@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import math
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -116,6 +117,7 @@ class Explainer(TransformerMixin, BaseEstimator):
     """Base class. A subclass supplies ``_prepare``, which returns its Method."""
 
     _kind: ClassVar[Kind] = "contributions"
+    feature_names_in_: np.ndarray
 
     def __init__(
         self,
@@ -176,7 +178,8 @@ class Explainer(TransformerMixin, BaseEstimator):
         self.estimator_ = model
         self.background_ = table
         self.n_features_in_ = len(schema.columns)
-        vars(self).pop("feature_names_in_", None)
+        if hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
         if schema.labels and all(isinstance(label, str) for label in schema.labels):
             self.feature_names_in_ = np.array(schema.labels, object)
         return self
@@ -243,7 +246,7 @@ class Explainer(TransformerMixin, BaseEstimator):
         """
         check_is_fitted(self)
         values = self.explain(as_table(X))
-        return values.reshape(len(values), np.prod(values.shape[1:]))
+        return values.reshape(len(values), math.prod(values.shape[1:]))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Names of the columns of :meth:`transform`.

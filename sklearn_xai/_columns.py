@@ -74,7 +74,7 @@ class Numbers:
             with np.errstate(invalid="ignore", over="ignore"):
                 fits = values[~missing].astype(self.base) == values[~missing]
             base = self.base if fits.all() else base
-        return replace(self._widened(base, missing.any()), exact=exact), floats
+        return replace(self._widened(base, bool(missing.any())), exact=exact), floats
 
     def _widened(self, base: np.dtype, gaps: bool) -> Numbers:
         if isinstance(self.dtype, pd.SparseDtype) and (gaps or base != self.base):
@@ -100,7 +100,8 @@ class Numbers:
             self._restore(values, floats, 1)
         if self.dtype == _OBJECT:
             values = values.astype(object)
-            values[missing] = np.where(is_null(floats[missing]), None, np.nan)
+            values[missing] = np.nan
+            values[is_null(floats)] = None
             return values
         if isinstance(self.dtype, np.dtype):
             return values.astype(self.dtype, copy=False)
@@ -249,11 +250,15 @@ class Levels:
         """The levels, in an object array."""
         return np.fromiter(self.levels, object, len(self.levels))
 
+    def listed(self) -> list[Any]:
+        """The levels, with None for any that is missing."""
+        return [None if _is_missing(level) else level for level in self.levels]
+
     @cached_property
     def _typed(self) -> Any:
         if self.dtype == _OBJECT:
             return self.objects
-        return pd.array(np.where(pd.isna(self.objects), None, self.objects), self.dtype)
+        return pd.array(self.listed(), self.dtype)
 
     def decode(self, floats: np.ndarray) -> Any:
         """A NumPy or pandas array of this column's type."""

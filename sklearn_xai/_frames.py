@@ -286,7 +286,7 @@ def _as_frame_or_array(X: Any) -> Any:
             "compute(), or explain one partition at a time."
         )
     if isinstance(X, np.ma.MaskedArray):
-        return X.astype(np.float64).filled(np.nan)
+        return np.ma.filled(X.astype(np.float64), np.nan)
     if isinstance(X, list) and X and isinstance(X[0], Mapping):
         return pd.DataFrame(X)
     array = np.asarray(X)

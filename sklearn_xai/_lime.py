@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from itertools import chain
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -99,7 +98,7 @@ class LIME(Explainer):
         check_number(self.alpha, "alpha", zero=True)
         check_scalar(self.standardize, "standardize", (bool, np.bool_))
         d, n_samples = len(players.names), self._count_samples(players)
-        if not isinstance(n_samples, Integral) or n_samples < 2 * (d + 1):
+        if not np.issubdtype(type(n_samples), np.integer) or n_samples < 2 * (d + 1):
             raise ValueError(
                 f"n_samples must be 'auto' or an integer of at least {2 * (d + 1)} for "
                 f"{d} features; got {n_samples!r}."
@@ -164,7 +163,7 @@ class _Slopes(Method):
             np.vstack([half, -half]),
             np.abs(half).max(axis=0, initial=0),
         )
-        self.design = self._factor(self.shifts) if len(noise) else ()
+        self.design: Any = self._factor(self.shifts) if len(noise) else None
         draws = max(len(self.shifts), 500)
         cells = draws * (len(self.base_value) + 1) + 100 * len(around.widths)
         self.chunk_rows = max(2**20 // cells, 1)
@@ -227,7 +226,9 @@ class _Slopes(Method):
             fit[0, own, j] /= 1 + self.alpha / max(m, 500)
             squares[:, own] += more
         list(outputs)
-        missed = np.divide(*squares, out=np.ones((n, k)), where=squares[1] > 0)
+        missed = np.divide(
+            squares[0], squares[1], out=np.ones((n, k)), where=squares[1] > 0
+        )
         return {
             "values": fit[0],
             "std_errors": np.sqrt(fit[1]),

@@ -258,7 +258,7 @@ def choose_output(model: Any, method: str, target: Any, sample: Any) -> Output:
                 f"{target!r}. To name a class, pass the classifier itself and explain "
                 "its probability or decision score."
             )
-        index = target
+        index = None if target is None else int(target)
     else:
         names = [f"{scale} of {label}" for label in classes]
         if target is not None and target not in classes:

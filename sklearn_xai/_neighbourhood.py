@@ -60,7 +60,10 @@ class Neighbourhood:
                 self.spreads[j] = spread(values, weights)
                 framed = background.schema.labels is not None
                 self._describe(
-                    j, column, values, _step(column, values, framed, gaps.any())
+                    j,
+                    column,
+                    values,
+                    _step(column, values, framed and bool(gaps.any()), framed),
                 )
         self.widths = width * (self.spreads if standardize else np.ones(d))
         self.jumping = categorical | (self.widths < _NARROW * self._steps)
@@ -85,7 +88,9 @@ class Neighbourhood:
     def widen(self, schema: Schema) -> Schema:
         """A schema that holds fractions in the integer columns that drift freely."""
         free = [
-            j for j in self.drifting if not self._steps[j] and _whole(schema.columns[j])
+            j
+            for j in self.drifting.tolist()
+            if not self._steps[j] and _whole(schema.columns[j])
         ]
         return schema.encode_columns({j: [0.5] for j in free})[0] if free else schema
 
@@ -168,7 +173,7 @@ class Neighbourhood:
         """Each column that jumps, with the rows in which it does and their options."""
         swapped, found = self.swapped(rows), []
         for swap, cells in ((True, swapped), (False, self.jumping & ~swapped)):
-            for j in np.flatnonzero(cells.any(axis=0)):
+            for j in np.flatnonzero(cells.any(axis=0)).tolist():
                 own = np.flatnonzero(cells[:, j])
                 found.append((j, own, self.jumps(j, rows[own, j], swap)))
         return found
@@ -178,12 +183,12 @@ def _whole(column: Column) -> bool:
     return not isinstance(column, Levels) and column.step > 0
 
 
-def _step(column: Numbers, values: np.ndarray, framed: bool, gaps: bool) -> float:
+def _step(column: Numbers, values: np.ndarray, gaps: bool, framed: bool) -> float:
     """The size of a column's steps; 0 if it moves freely."""
     if isinstance(column, Times) or column.base.kind == "b" or (framed and column.step):
         return column.step
     # pandas reads a column of integers as floats once it has a gap.
-    counts = framed and gaps and len(values) and np.array_equal(values, np.rint(values))
+    counts = gaps and len(values) and np.array_equal(values, np.rint(values))
     return float(counts or np.array_equal(values, [0, 1]))
 
 

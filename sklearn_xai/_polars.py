@@ -45,8 +45,7 @@ def write(column: Column, floats: np.ndarray, kind: Any, original: Any) -> Any:
 
     if isinstance(column, Levels):
         kind = pl.Enum(list(column.dtype.categories)) if kind == pl.Enum else kind
-        levels = np.where(pd.isna(column.objects), None, column.objects).tolist()
-        return pl.Series(levels, dtype=kind).gather(floats.astype(np.uint32))
+        return pl.Series(column.listed(), dtype=kind).gather(floats.astype(np.uint32))
     missing = is_null(floats) if column.base.kind == "f" else np.isnan(floats)
     plain = replace(column, dtype=column.base)
     plain = replace(plain, zone=None) if isinstance(plain, Times) else plain

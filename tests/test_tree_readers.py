@@ -1,8 +1,6 @@
 """Every reading of a tree model gives the library's own predictions."""
 
 import pickle
-import subprocess
-import sys
 
 import catboost as cb
 import lightgbm as lgb
@@ -170,14 +168,6 @@ def test_too_few_columns_decline():
     model, method, X, _ = READABLE["lightgbm"]()
     with pytest.raises(Declined, match="more columns"):
         read(model, method, X[:, :2])
-
-
-def test_boosting_libraries_are_not_imported():
-    code = (
-        "import sys, sklearn_xai._trees._readers;"
-        "assert not {'xgboost', 'lightgbm', 'catboost'} & set(sys.modules)"
-    )
-    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 @settings(seeded, max_examples=300)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -157,10 +158,7 @@ class _Accumulation(Effects):
             near = _members(level, len(grid))
             mass = np.array([background.weights[rows].sum() for rows in near])
             order = self._order(j, level, mass)
-            steps = [
-                np.append(near[a], near[b])
-                for a, b in zip(order, order[1:], strict=False)
-            ]
+            steps = [np.append(near[a], near[b]) for a, b in pairwise(order)]
             return grid, order, steps, near, mass
         edges = knots(grid, mass, np.linspace(0, 1, min(self.n_bins, len(grid)) + 1))
         bins = np.where(

@@ -82,7 +82,7 @@ def _evenly_spaced(
             f"The grid of {schema.names[j]!r} would run from {low} to {high}. Give a "
             "finite grid_min that is not above grid_max."
         )
-    points, column = np.linspace(*ends, size), schema.columns[j]
+    points, column = np.linspace(ends[0], ends[1], size), schema.columns[j]
     if isinstance(column, Times):
         return _encode(
             schema, j, column.decode(np.rint(points / column.step) * column.step)

@@ -55,18 +55,18 @@ def rank_pairs(
         excess, variance, out=np.zeros_like(excess), where=variance > rounding
     )
 
-    names, outputs = (
+    names, labels = (
         np.array(schema.names, object)[columns],
         effects.problem.output.names,
     )
     table = pd.DataFrame(
         {
-            "feature_1": names[first].repeat(len(outputs)),
-            "feature_2": names[second].repeat(len(outputs)),
-            "output": np.tile(outputs, len(first)),
+            "feature_1": names[first].repeat(len(labels)),
+            "feature_2": names[second].repeat(len(labels)),
+            "output": np.tile(labels, len(first)),
             "h2": h2.ravel(),
             "strength": np.sqrt(excess.ravel()),
         }
     )
     table = table.sort_values("h2", ascending=False, kind="stable", ignore_index=True)
-    return table if len(outputs) > 1 else table.drop(columns="output")
+    return table if len(labels) > 1 else table.drop(columns="output")

@@ -129,7 +129,7 @@ class BlackBox:
             for pairs, some in tiles(*odd.shape[:2], 2 * len(setting.player)):
                 both = next(outputs).reshape(2, *odd[pairs, some].shape)
                 np.subtract(both[0], both[1], out=odd[pairs, some])
-            solved = design.solve(odd.reshape(len(odd), -1), total[own].ravel())
+            solved: Any = design.solve(odd.reshape(len(odd), -1), total[own].ravel())
             cells = order[own][seated[own]].reshape(len(own), -1).T
             for target, part in zip((values, variances), solved, strict=True):
                 if np.ndim(part):

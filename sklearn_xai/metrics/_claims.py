@@ -83,7 +83,7 @@ def read_trial(
     reference = None if background is None else Background.read(background)
     if reference is None and explainers:
         reference = explainers[0]._problem.background
-    table, single = as_rows(X, reference and reference.schema)
+    table, single = as_rows(X, None if reference is None else reference.schema)
     if table.shape[0] == 0:
         raise ValueError("X has no rows. Pass the rows whose explanations to test.")
     model = estimator if own is None else own.estimator_

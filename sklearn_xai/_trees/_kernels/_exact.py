@@ -23,9 +23,11 @@ _SIZES = np.arange(64)
 _GAIN = np.vstack([np.zeros(64), beta(_SIZES[1:, None], _SIZES + 1)])
 
 
-@intrinsic
-def _count_bits(context: Any, bits: Any) -> Any:
+def _population_count(context: Any, bits: Any) -> Any:
     return int64(int64), lambda _, builder, __, args: builder.ctpop(args[0])
+
+
+_count_bits: Any = intrinsic(_population_count)
 
 
 @kernel
@@ -89,7 +91,7 @@ def _settle(
     own: int,
     others: np.ndarray,
     weights: np.ndarray,
-    count: int,
+    count: Any,
     n_bits: int,
     shares: np.ndarray,
     at: int,
