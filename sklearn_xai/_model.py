@@ -98,9 +98,8 @@ def _weight_parameters(model: Any) -> list[str]:
             if isinstance(step, Pipeline) or step is model[-1] or _names_weights(step)
             for parameter in _weight_parameters(step)
         ]
-    takes = _names_weights(model) or (
-        hasattr(model, "fit") and inspect.getfullargspec(model.fit).varkw
-    )
+    given = inspect.signature(model.fit).parameters if hasattr(model, "fit") else {}
+    takes = _names_weights(model) or any(p.kind is p.VAR_KEYWORD for p in given.values())
     return ["sample_weight"] if takes else []
 
 

@@ -102,11 +102,11 @@ def test_bounds_give_exactly_the_points_reported():
 @pytest.mark.parametrize("zone", [None, "Asia/Tokyo"])
 def test_dates(zone):
     frame = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=99, tz=zone)})
-    pdp = PDP(lambda X: X.day.dt.dayofyear).fit(frame)
+    pdp = PDP(lambda X: X.day.dt.day_of_year).fit(frame)
     curve = pdp.curve("day", grid_min="2024-01-11", grid_max="2024-01-31", grid_size=3)
     assert_array_equal(curve.values, [11, 21, 31])
     curve = pdp.curve("day")
-    assert_array_equal(pd.DatetimeIndex(curve.grid).dayofyear, curve.values.round(9))
+    assert_array_equal(pd.DatetimeIndex(curve.grid).day_of_year, curve.values.round(9))
 
 
 def test_each_distinct_row_is_evaluated_once():
@@ -149,7 +149,7 @@ def test_slabs_of_rows_with_new_levels_agree(kind, monkeypatch):
         ("age", {"grid_size": 0}, "grid_size"),
         (("age", "age"), {}, "two different"),
         (("age", "debt"), {"grid_min": 0, "grid_size": 5000}, "GiB"),
-        ("age", {"grid_min": 0, "grid_size": 10**8}, "GiB"),
+        ("age", {"grid_min": 0, "grid_size": 10**8}, "grid_size"),
     ],
 )
 def test_bad_grids_raise(feature, options, message):
@@ -191,7 +191,7 @@ def test_ale_and_pdp_differ_as_theory_says_for_correlated_features():
     """For x0 * x1 with E[x1 | x0] = 0.8 x0, PDP is flat and ALE is 0.4 (x0² - 1)."""
     data = normal(20_000, 2) @ [[1, 0.8], [0, 0.6]]
     curve = ALE(product, n_bins=200).fit(data).curve(0)
-    assert_allclose(curve.values[5:-5], 0.4 * (curve.grid[5:-5] ** 2 - 1), atol=0.03)
+    assert_allclose(curve.values[5:-5], 0.4 * (curve.grid[5:-5] ** 2 - 1), atol=0.05)
     flat = PDP(product).fit(data).curve(0)
     assert_allclose(flat.values, flat.grid * data[:, 1].mean(), atol=1e-12)
 

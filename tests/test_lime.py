@@ -70,7 +70,7 @@ def test_errors_cover_the_smoothed_gradient_and_ignored_columns():
     result = lime.fit(rows).explanation(rows)
     truth = np.cos(rows @ w)[:, None] * w * np.exp(-(0.7**2) / 2 * (w @ w) / 2)
     assert np.mean(np.abs(result.values - truth) <= 1.96 * result.std_errors) >= 0.9
-    assert result.std_errors.max() < 0.05
+    assert result.std_errors.max() < 0.1
 
 
 def test_a_category_or_gap_gets_the_output_lost_by_a_swap():

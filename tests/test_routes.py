@@ -101,7 +101,10 @@ def test_tree_curves_equal_the_models(name):
 
 @pytest.mark.parametrize("name", [n for n in DECLINED if "random start" not in n])
 def test_declined_models_are_still_right(name):
-    explainer = check_exact(DECLINED[name]())
+    case = DECLINED[name]()
+    if name in ("function", "tree, patched predict", "lightgbm, linear leaves"):
+        case = case._replace(rows=case.X)  # These give no number for an infinite input.
+    explainer = check_exact(case)
     assert explainer.algorithm_ == "enumeration"
     assert explainer.declined_
 
@@ -174,7 +177,7 @@ def test_a_link_on_trees_is_sampled_without_bias(n, target):
     assert explainer.algorithm_ == "tree-sampling"
     assert np.mean(covered) >= 0.9
     close = (
-        explainer.set_params(tol=0.005)
+        explainer.set_params(tol=0, max_evals=10**5)
         .fit(background, sample_weight=weights)
         .explain(rows)
     )

@@ -47,7 +47,7 @@ def make_grid(
 ) -> tuple[Schema, np.ndarray]:
     """A feature's encoded points, and the schema widened to hold them."""
     name, bounded = schema.names[j], any(bound is not None for bound in bounds)
-    check_scalar(size, "grid_size", Integral, min_val=1, max_val=MAX_CELLS)
+    check_scalar(size, "grid_size", Integral, min_val=1, max_val=10**6)
     if given is not None:
         if bounded or np.ndim(given) != 1 or len(given) == 0:
             raise ValueError(

@@ -212,7 +212,9 @@ class _Sampler:
         """Play every background row, in passes of growing depth."""
         weights, step = self.setting.weights, self.setting.max_games
         spend_all = self.route.tol == 0
-        first = max(_FIRST_EVALS / self.walk, 8) / len(weights)
+        # Walks on trees are cheap, and have no regression to judge their error by.
+        walks = _FIRST_WALKS if self.route.threads else max(_FIRST_EVALS / self.walk, 8)
+        first = walks / len(weights)
         wanted, estimate = np.inf if spend_all else first, Estimate()
         while depth := self._affordable_depth(_round_up(wanted)):
             depths, values, variances = self._depths(depth), 0.0, 0.0
@@ -252,14 +254,14 @@ def _corrected_mean(
     mean, gap = np.tensordot(weights, values, 1), weights @ gaps
     values, gaps = values - mean, gaps - gap
     variance = weights @ gaps**2
-    flat = variance <= 1e-24 * gap**2
+    flat = (variance <= 1e-24 * gap**2) | (len(values) < 8)
     slope = np.einsum("npk,nk->pk", values, weights[:, None] * gaps)
     slope /= np.where(flat, 1, variance)
-    # Rows that all predict alike do not say whose the gap is: it is shared out by size,
-    # and counted as error.
+    # A few rows, or rows that all predict alike, do not say whose the gap is: it is
+    # shared out by size, and counted as error.
     size = np.abs(mean) + 1e-300
     slope = np.where(flat, -size / size.sum(axis=0), slope)
-    values -= slope * gaps[:, None]
+    values -= ~flat * slope * gaps[:, None]
     n = len(values) // unit
     errors = (weights.reshape(n, 1, unit) @ values.reshape(n, unit, -1))[:, 0]
     # Widened as Student's t would, so that 1.96 standard errors cover 95%.

@@ -1,0 +1,113 @@
+"""Every public call, through each container, from small to large."""
+
+from functools import partial
+
+import matplotlib
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import polars as pl
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.svm import SVR
+from xgboost import XGBClassifier, XGBRegressor
+
+import sklearn_xai as xai
+
+from .measure import Meter, peak_mib, run
+
+CONTAINERS = {"array": np.asarray, "pandas": pd.DataFrame, "polars": pl.DataFrame}
+
+
+def table(n, d):
+    """Made-up skewed numbers, counts and flags, and a target with interactions."""
+    rng = np.random.default_rng(n + d)
+    X = rng.gamma(3, size=(n, d))
+    X[:, 1::4], X[:, 2::4] = X[:, 1::4].round(), X[:, 2::4] > 3
+    return X, np.sin(X[:, 0]) * X[:, 1] + X @ (1 / (1 + np.arange(d)))
+
+
+def line(call, case, work, meter=None):
+    """Time a call, less the model's share where it is a black box; then its memory."""
+    result = run(work, patience=0.3)
+    found = {"call": call, "case": case, "s": result.seconds}
+    if meter is not None:
+        meter.seconds = 0
+        found["own s"] = run(work, patience=0).seconds - meter.seconds
+    return found | {"MiB": peak_mib(work)[1]}
+
+
+def explainers(case, model, background, rows, kinds=(xai.KernelSHAP, xai.LIME, xai.PDP, xai.ALE)):
+    meter = model if isinstance(model, Meter) else None
+    for kind in kinds:
+        explainer = kind(model)
+        yield line(f"{kind.__name__}.fit", case, partial(explainer.fit, background), meter)
+        for n, some in rows.items():
+            yield line(f"{kind.__name__}.explain", f"{case}, {n}", partial(explainer.explain, some), meter)
+
+
+def results(case, explainer, rows):
+    result = explainer.explanation(rows)
+
+    def draw(plot, *arguments):
+        plot(*arguments).figure.canvas.draw()
+        plt.close("all")
+
+    for call, work in {
+        "explanation": partial(explainer.explanation, rows),
+        "transform": partial(explainer.transform, rows),
+        "top": result.top,
+        "to_frame": result.to_frame,
+        "waterfall": partial(draw, result[0].plot.waterfall),
+        "bar": partial(draw, result.plot.bar),
+        "beeswarm": partial(draw, result.plot.beeswarm),
+        "scatter": partial(draw, result.plot.scatter, 0),
+    }.items():
+        yield line(call, case, work)
+
+
+def analyses(case, meter, background, rows):
+    pdp, ale, lime, shapley = (k(meter).fit(background) for k in (xai.PDP, xai.ALE, xai.LIME, xai.KernelSHAP))
+    for call, work in {
+        "PDP.curve": partial(pdp.curve, 0),
+        "PDP.curve, pair": partial(pdp.curve, (0, 3)),
+        "ALE.curve": partial(ale.curve, 0),
+        "interactions": partial(pdp.interactions, max_features=5, max_rows=100),
+        "infidelity, noise": partial(xai.infidelity, lime, rows),
+        "infidelity, mask": partial(xai.infidelity, shapley, rows),
+        "compare_methods": partial(xai.compare_methods, meter, rows, {0: lime, 1: shapley}),
+        "sensitivity_to_perturbation": partial(xai.sensitivity_to_perturbation, lime, rows),
+        "max_sensitivity": partial(xai.max_sensitivity, lime, rows),
+        "InfidelityScorer": partial(xai.InfidelityScorer(), lime, background),
+    }.items():
+        yield line(call, case, work, meter)
+
+
+def every_call():
+    """Made-up data with 1,000 background rows; MiB is the peak, with the result."""
+    matplotlib.use("Agg")
+    for d, n in (5, 100_000), (50, 1000), (500, 100):
+        data, y = table(max(n, 1000), d)
+        for container, convert in CONTAINERS.items():
+            X, case = convert(data), f"{container}, {d} features"
+            linear = Ridge().fit(X[:1000], y[:1000])
+            meter = Meter(lambda X, w=linear.coef_: np.tanh(np.asarray(X) @ w / 9))
+            sizes = {size: X[:size] for size in sorted({1, min(n, 1000)})}
+            yield from explainers(f"{case}, black box", meter, X[:1000], sizes)
+            yield from analyses(f"{case}, black box", meter, X[:1000], X[:20])
+            for model in linear, XGBRegressor(n_jobs=1).fit(X[:1000], y[:1000]):
+                name, kinds = f"{case}, {type(model).__name__}", (xai.KernelSHAP, xai.PDP, xai.ALE)
+                yield from explainers(name, model, X[:1000], sizes | {n: X[:n]}, kinds)
+            yield from results(f"{name}, {n}", xai.KernelSHAP(model).fit(X[:1000]), X[:n])
+    X, y = table(1000, 20)
+    classes = y.argsort().argsort() // 50
+    for name, model in {
+        "SVM": Meter(SVR().fit(X[:300], y[:300]).predict),
+        "neighbours, 20 classes": Meter(KNeighborsClassifier(30).fit(X, classes).predict_proba),
+        "logistic, 20 classes": Meter(LogisticRegression().fit(X, classes).predict_proba),
+        "XGBClassifier, 20 classes": XGBClassifier(n_jobs=1, n_estimators=20).fit(X, classes),
+    }.items():
+        yield from explainers(f"array, 20 features, {name}", model, X, {5: X[:5]})
+    X, y = table(100_000, 5)
+    meter = Meter(Ridge().fit(X, y).predict)
+    yield from explainers("array, 5 features, black box", meter, X[:1000], {len(X): X}, [xai.LIME])

@@ -1,0 +1,128 @@
+"""Shapley values of black boxes."""
+
+from functools import cache, partial
+from itertools import product
+
+import numpy as np
+import shap
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.linear_model import LogisticRegression
+
+from sklearn_xai import KernelSHAP
+
+from . import peers
+from .data import coded, preprocessed, raw, regressor
+from .measure import error, run, versus
+
+CASES = list(product(["credit_data", "attrition", "ames", "lending_club"], ["network", "trees"]))
+
+
+def ours(f, background, rows, **options):
+    return KernelSHAP(f, **options).fit(background).explain(rows)
+
+
+def true_values(model, background, rows):
+    """Exact where that can be had, and else 4 million model rows for each row."""
+    cheap = len(background) * 2 ** rows.shape[1] < 5e7 or hasattr(model, "get_booster")
+    if cheap:
+        return ours(model, background, rows, algorithm="exact")
+    return ours(model, background, rows, tol=0, max_evals=4_000_000, random_state=1)
+
+
+def at_equal_error(method, theirs, truth, d):
+    """Our run at the least budget, in steps of a quarter, that is at least as accurate.
+
+    ``method(**options)`` is our call. The search starts low and stops at the first.
+    """
+    budget = 4 * d
+    while error(method(budget, 0).result, truth) > error(theirs.result, truth) + 1e-6:
+        budget = int(1.25 * budget)
+    return method(budget, 1)
+
+
+def compare(n_background, n_rows, methods):
+    for name, kind in CASES:
+        X, model = coded(name)[0], regressor(name, kind)
+        background, rows = X[:-n_rows][:n_background], X[-n_rows:]
+        truth = true_values(model, background, rows)
+
+        @cache
+        def method(budget, patience, background=background, rows=rows, f=model.predict):
+            options = {"algorithm": "sampled", "tol": 0, "max_evals": budget}
+            return run(lambda f: ours(f, background, rows, **options), f, patience)
+
+        for peer, explain in methods.items():
+            theirs = run(partial(explain, background=background, rows=rows), model.predict)
+            found = at_equal_error(method, theirs, truth, X.shape[1])
+            yield versus(f"{name}, {kind}", peer, theirs, found, truth)
+
+
+SAMPLERS = {
+    "shap kernel": peers.shap_kernel,
+    "shap permutation": peers.shap_permutation,
+    "lightshap": partial(peers.light, how="sampling", method="permutation"),
+    "lightshap kernel": partial(peers.light, method="kernel"),
+    "OddSHAP": peers.odd_shap,
+}
+
+
+def sampled():
+    """8 rows against 100 background rows; we match each peer's error."""
+    return compare(100, 8, SAMPLERS)
+
+
+def one_baseline():
+    """40 rows against one baseline; we match each peer's error."""
+    return compare(1, 40, {k: v for k, v in SAMPLERS.items() if k != "OddSHAP"})
+
+
+def long_background():
+    """20 rows against the training set, which the peers sample as they do by default."""
+
+    def sample(background, size):
+        return shap.sample(background, size, random_state=0)
+
+    methods = {
+        "shap permutation": peers.shap_permutation,
+        "shap kernel": lambda f, background, rows: peers.shap_kernel(f, sample(background, 100), rows),
+        "lightshap": lambda f, background, rows: peers.light(f, sample(background, 200), rows),
+    }
+    return compare(None, 20, methods)
+
+
+def exact():
+    """Exact values of 10 rows on the first 12 columns, against 100 background rows."""
+    for name, kind in CASES:
+        X, model = coded(name)[0], regressor(name, kind)
+
+        def predict(first, X=X, model=model):
+            return model.predict(np.hstack([first, np.tile(X[0, 12:], (len(first), 1))]))
+
+        data = {"background": X[:100, :12], "rows": X[-10:, :12]}
+        found = run(partial(ours, algorithm="exact", **data), predict)
+        methods = {
+            "shap exact": lambda f, background, rows: shap.ExactExplainer(f, background)(rows, silent=True).values,
+            "lightshap": partial(peers.light, how="exact"),
+        }
+        for peer, explain in methods.items():
+            theirs = run(partial(explain, **data), predict)
+            yield versus(f"{name}, {kind}", peer, theirs, found, theirs.result)
+
+
+def pipeline():
+    """The probability of a Pipeline on the raw credit_data frame."""
+    X, y = raw("credit_data")
+    train, rows = X[:-200], X[-200:]
+    for last in LogisticRegression(), HistGradientBoostingClassifier(random_state=0):
+        model, name = preprocessed(X, last).fit(train, y[:-200]), type(last).__name__
+
+        def predict(X, model=model):
+            return model.predict_proba(X)[:, 1]
+
+        found = run(partial(ours, model, train[:100], rows[:5], algorithm="exact"))
+        theirs = run(partial(peers.light, predict, train[:100], rows[:5], how="exact"))
+        yield versus(f"{name}, exact, 5 x 100", "lightshap", theirs, found, theirs.result)
+        truth = ours(model, train, rows, tol=0, max_evals=400_000, random_state=1)
+        found = run(partial(ours, model, train, rows))
+        theirs = run(partial(peers.light, predict, train.sample(200, random_state=0), rows))
+        yield versus(f"{name}, defaults, 200 x all", "lightshap", theirs, found, truth)

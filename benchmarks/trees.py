@@ -1,0 +1,100 @@
+"""Shapley values of tree models."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import shap
+import shapiq
+from lightgbm import LGBMClassifier, LGBMRegressor
+from sklearn.datasets import make_friedman1
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from woodelf.explainer import WoodelfExplainer
+from xgboost import XGBClassifier, XGBRegressor
+
+from sklearn_xai import KernelSHAP
+
+from . import peers
+from .data import coded
+from .measure import run, versus
+from .sampling import at_equal_error, ours
+
+
+def shap_trees(model, background):
+    masker = shap.maskers.Independent(background, max_samples=len(background))
+    explainer = shap.TreeExplainer(model, masker, feature_perturbation="interventional")
+    return lambda rows: last_output(explainer.shap_values(rows, check_additivity=False))
+
+
+def woodelf(model, background):
+    explainer = WoodelfExplainer(model, data=pd.DataFrame(background))
+    return lambda rows: last_output(explainer.shap_values(pd.DataFrame(rows), verbose=False))
+
+
+def shapiq_trees(model, background):
+    explainer = shapiq.TreeExplainer(
+        model, mode="interventional", reference_dataset=background, index="SV", max_order=1
+    )
+    return lambda rows: np.array([v.get_n_order_values(1) for v in explainer.explain_X(rows)])
+
+
+def last_output(values):
+    return np.atleast_3d(values)[..., -1]
+
+
+def exact():
+    """Exact values, with the explainer's set-up; errors are against enumeration."""
+    every = {"shap": shap_trees, "woodelf": woodelf, "shapiq": shapiq_trees}
+    shap_alone = {"shap": shap_trees}
+    for name, model, n, n_background, methods in [
+        ("diamonds", XGBRegressor(n_jobs=1), 1000, 100, every),
+        ("ames", LGBMRegressor(n_jobs=1, verbose=-1), 1000, 100, every),
+        ("diamonds", XGBRegressor(n_jobs=1), 40_000, 8000, {"woodelf": woodelf}),
+        ("credit_data", RandomForestClassifier(random_state=0), 200, 100, shap_alone),
+        ("ames", RandomForestRegressor(random_state=0), 200, 100, shap_alone),
+        ("diamonds", XGBRegressor(n_jobs=1), 1, 100, shap_alone),
+        ("credit_data", RandomForestClassifier(random_state=0), 1, 100, shap_alone),
+    ]:
+        X, y = coded(name)
+        model, background, rows = model.fit(X[:8000], y[:8000]), X[:n_background], X[-n:]
+        ours(model, background[:9], rows[:9])
+        found = run(partial(ours, model, background, rows))
+        truth = found.result[:2]
+        if X.shape[1] < 14:
+            f = getattr(model, "predict_proba", model.predict)
+            truth = last_output(ours(f, background, rows[:2], algorithm="exact"))
+        case = f"{name}, {type(model).__name__}, {n} x {n_background}"
+        for peer, prepare in methods.items():
+            theirs = run(lambda a=(model, background), p=prepare, r=rows: p(*a)(r))
+            runs = (r._replace(result=r.result[:2]) for r in (theirs, found))
+            yield versus(case, peer, *runs, truth)
+        if n == 1:
+            fitted = shap_trees(model, background), KernelSHAP(model).fit(background).explain
+            runs = (run(partial(explain, rows)) for explain in fitted)
+            yield versus(f"{case}, fitted", "shap", *runs, truth)
+
+
+def link():
+    """A boosted classifier's probability, 20 rows against 100; we match each peer's error."""
+    for name, model in [
+        ("credit_data", XGBClassifier(n_jobs=1)),
+        ("lending_club", LGBMClassifier(n_jobs=1, verbose=-1)),
+    ]:
+        X, y = coded(name)
+        model, background, rows = model.fit(X, y), X[:100], X[-20:]
+        truth = ours(model, background, rows, tol=0, max_evals=4_000_000, random_state=1)
+
+        def method(budget, patience, data=(model, background, rows)):
+            return run(partial(ours, *data, tol=0, max_evals=budget), None, patience)
+
+        def predict(X, model=model):
+            return model.predict_proba(X)[:, 1]
+
+        for peer, explain in {
+            "lightshap": peers.light,
+            "shap permutation": peers.shap_permutation,
+            "shap kernel": peers.shap_kernel,
+        }.items():
+            theirs = run(partial(explain, predict, background, rows))
+            found = at_equal_error(method, theirs, truth, X.shape[1])
+            yield versus(f"{name}, {type(model).__name__}", peer, theirs, found, truth)
