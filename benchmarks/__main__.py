@@ -1,9 +1,12 @@
 """Time sklearn_xai beside its peers in one run, on one thread unless stated."""
 
 import argparse
+import io
+import logging
 import os
 import platform
 import warnings
+from contextlib import redirect_stderr, redirect_stdout
 from importlib.metadata import version
 
 import pandas as pd
@@ -28,7 +31,9 @@ SECTIONS = {
     "memory": scale.memory,
     "calls": calls.every_call,
 }
-PACKAGES = "scikit-learn numpy numba lightgbm shap shapiq lightshap woodelf-explainer lime"
+PACKAGES = (
+    "scikit-learn numpy numba lightgbm shap shapiq lightshap woodelf-explainer lime"
+)
 
 
 def main():
@@ -37,8 +42,10 @@ def main():
     print(f"Python {platform.python_version()}, {os.cpu_count()} cores")
     print(", ".join(f"{name} {version(name)}" for name in PACKAGES.split()))
     warnings.simplefilter("ignore")
+    logging.disable(logging.WARNING)
     for name in parser.parse_args().sections or SECTIONS:
-        with threadpool_limits(1):
+        chatter = io.StringIO()
+        with threadpool_limits(1), redirect_stdout(chatter), redirect_stderr(chatter):
             table = pd.DataFrame(SECTIONS[name]())
         print(f"\n{name}: {SECTIONS[name].__doc__}")
         print(table.to_string(index=False, na_rep="", float_format=short), flush=True)

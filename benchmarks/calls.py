@@ -37,13 +37,22 @@ def line(call, case, work, meter=None):
     return found | {"MiB": peak_mib(work)[1]}
 
 
-def explainers(case, model, background, rows, kinds=(xai.KernelSHAP, xai.LIME, xai.PDP, xai.ALE)):
+def explainers(
+    case, model, background, rows, kinds=(xai.KernelSHAP, xai.LIME, xai.PDP, xai.ALE)
+):
     meter = model if isinstance(model, Meter) else None
     for kind in kinds:
         explainer = kind(model)
-        yield line(f"{kind.__name__}.fit", case, partial(explainer.fit, background), meter)
+        yield line(
+            f"{kind.__name__}.fit", case, partial(explainer.fit, background), meter
+        )
         for n, some in rows.items():
-            yield line(f"{kind.__name__}.explain", f"{case}, {n}", partial(explainer.explain, some), meter)
+            yield line(
+                f"{kind.__name__}.explain",
+                f"{case}, {n}",
+                partial(explainer.explain, some),
+                meter,
+            )
 
 
 def results(case, explainer, rows):
@@ -67,7 +76,9 @@ def results(case, explainer, rows):
 
 
 def analyses(case, meter, background, rows):
-    pdp, ale, lime, shapley = (k(meter).fit(background) for k in (xai.PDP, xai.ALE, xai.LIME, xai.KernelSHAP))
+    pdp, ale, lime, shapley = (
+        k(meter).fit(background) for k in (xai.PDP, xai.ALE, xai.LIME, xai.KernelSHAP)
+    )
     for call, work in {
         "PDP.curve": partial(pdp.curve, 0),
         "PDP.curve, pair": partial(pdp.curve, (0, 3)),
@@ -75,8 +86,12 @@ def analyses(case, meter, background, rows):
         "interactions": partial(pdp.interactions, max_features=5, max_rows=100),
         "infidelity, noise": partial(xai.infidelity, lime, rows),
         "infidelity, mask": partial(xai.infidelity, shapley, rows),
-        "compare_methods": partial(xai.compare_methods, meter, rows, {0: lime, 1: shapley}),
-        "sensitivity_to_perturbation": partial(xai.sensitivity_to_perturbation, lime, rows),
+        "compare_methods": partial(
+            xai.compare_methods, meter, rows, {0: lime, 1: shapley}
+        ),
+        "sensitivity_to_perturbation": partial(
+            xai.sensitivity_to_perturbation, lime, rows
+        ),
         "max_sensitivity": partial(xai.max_sensitivity, lime, rows),
         "InfidelityScorer": partial(xai.InfidelityScorer(), lime, background),
     }.items():
@@ -96,18 +111,31 @@ def every_call():
             yield from explainers(f"{case}, black box", meter, X[:1000], sizes)
             yield from analyses(f"{case}, black box", meter, X[:1000], X[:20])
             for model in linear, XGBRegressor(n_jobs=1).fit(X[:1000], y[:1000]):
-                name, kinds = f"{case}, {type(model).__name__}", (xai.KernelSHAP, xai.PDP, xai.ALE)
+                name, kinds = (
+                    f"{case}, {type(model).__name__}",
+                    (xai.KernelSHAP, xai.PDP, xai.ALE),
+                )
                 yield from explainers(name, model, X[:1000], sizes | {n: X[:n]}, kinds)
-            yield from results(f"{name}, {n}", xai.KernelSHAP(model).fit(X[:1000]), X[:n])
+            yield from results(
+                f"{name}, {n}", xai.KernelSHAP(model).fit(X[:1000]), X[:n]
+            )
     X, y = table(1000, 20)
     classes = y.argsort().argsort() // 50
     for name, model in {
         "SVM": Meter(SVR().fit(X[:300], y[:300]).predict),
-        "neighbours, 20 classes": Meter(KNeighborsClassifier(30).fit(X, classes).predict_proba),
-        "logistic, 20 classes": Meter(LogisticRegression().fit(X, classes).predict_proba),
-        "XGBClassifier, 20 classes": XGBClassifier(n_jobs=1, n_estimators=20).fit(X, classes),
+        "neighbours, 20 classes": Meter(
+            KNeighborsClassifier(30).fit(X, classes).predict_proba
+        ),
+        "logistic, 20 classes": Meter(
+            LogisticRegression().fit(X, classes).predict_proba
+        ),
+        "XGBClassifier, 20 classes": XGBClassifier(n_jobs=1, n_estimators=20).fit(
+            X, classes
+        ),
     }.items():
         yield from explainers(f"array, 20 features, {name}", model, X, {5: X[:5]})
     X, y = table(100_000, 5)
     meter = Meter(Ridge().fit(X, y).predict)
-    yield from explainers("array, 5 features, black box", meter, X[:1000], {len(X): X}, [xai.LIME])
+    yield from explainers(
+        "array, 5 features, black box", meter, X[:1000], {len(X): X}, [xai.LIME]
+    )

@@ -18,13 +18,19 @@ from .measure import run, versus
 
 
 def brute(model, X, features, categorical):
-    options = {"method": "brute", "categorical_features": categorical or None, "grid_resolution": 50}
+    options = {
+        "method": "brute",
+        "categorical_features": categorical or None,
+        "grid_resolution": 50,
+    }
     return [inspection.partial_dependence(model, X, [f], **options) for f in features]
 
 
 def ours(model, X, features, grids):
     pdp = PDP(model).fit(X)
-    return [pdp.curve(f, grid=grid).values for f, grid in zip(features, grids, strict=True)]
+    return [
+        pdp.curve(f, grid=grid).values for f, grid in zip(features, grids, strict=True)
+    ]
 
 
 def cases():
@@ -34,14 +40,30 @@ def cases():
         ("diamonds", SVR(), 500),
     ]:
         X, y = coded(name)
-        yield f"{name}, {type(model).__name__}", model.fit(X[:n], y[:n]), X[:n], range(X.shape[1]), []
+        yield (
+            f"{name}, {type(model).__name__}",
+            model.fit(X[:n], y[:n]),
+            X[:n],
+            range(X.shape[1]),
+            [],
+        )
     X, y = raw("credit_data")
     # scikit-learn refuses integer columns and gaps.
     X = X.astype({name: float for name in X if name not in text_columns(X)})
     y, X = y[X.notna().all(axis=1)], X.dropna()
-    for last in LogisticRegression(), MLPClassifier(max_iter=20), HistGradientBoostingClassifier():
+    for last in (
+        LogisticRegression(),
+        MLPClassifier(max_iter=20),
+        HistGradientBoostingClassifier(),
+    ):
         model = preprocessed(X, last).fit(X, y)
-        yield f"credit_data, Pipeline, {type(last).__name__}", model, X, list(X), text_columns(X)
+        yield (
+            f"credit_data, Pipeline, {type(last).__name__}",
+            model,
+            X,
+            list(X),
+            text_columns(X),
+        )
 
 
 def partial_dependence():

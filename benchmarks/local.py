@@ -35,7 +35,9 @@ def stability(method):
 def lime():
     """100 rows at our default of 500 samples; 'same' is the top three across seeds."""
     slopes = {"discretize_continuous": False, "sample_around_instance": True}
-    for name, kind in product(["credit_data", "attrition", "ames"], ["network", "trees"]):
+    for name, kind in product(
+        ["credit_data", "attrition", "ames"], ["network", "trees"]
+    ):
         X, f = coded(name)[0], regressor(name, kind).predict
         found = run(partial(ours, X=X, rows=X[-100:]), f)
         same = stability(partial(ours, f, X, X[-20:]))
@@ -58,9 +60,14 @@ def search():
         model = preprocessed(X, last).fit(X, y)
         for explainer, grid in [
             (LIME(model), {"sigma": np.geomspace(0.05, 2, 10)}),
-            (KernelSHAP(model), {"max_evals": np.geomspace(100, 20_000, 10).astype(int)}),
+            (
+                KernelSHAP(model),
+                {"max_evals": np.geomspace(100, 20_000, 10).astype(int)},
+            ),
         ]:
-            tuning = GridSearchCV(explainer, grid, scoring=InfidelityScorer(), error_score="raise")
+            tuning = GridSearchCV(
+                explainer, grid, scoring=InfidelityScorer(), error_score="raise"
+            )
             yield {
                 "model": type(last).__name__,
                 "explainer": type(explainer).__name__,

@@ -67,5 +67,8 @@ def versus(case, peer, theirs, ours, truth=None):
         line |= {"peer rows": theirs.model_rows, "our rows": ours.model_rows}
         line["rows ratio"] = theirs.model_rows / ours.model_rows
     if truth is not None:
-        line |= {"peer error": error(theirs.result, truth), "our error": error(ours.result, truth)}
+        line |= {
+            "peer error": error(theirs.result, truth),
+            "our error": error(ours.result, truth),
+        }
     return line

@@ -8,7 +8,9 @@ from shapiq.approximator.regression.oddshap import OddSHAP
 
 def shap_kernel(f, background, rows):
     np.random.seed(0)  # noqa: NPY002 - shap draws from the global state.
-    return shap.KernelExplainer(f, background).shap_values(rows, l1_reg=False, silent=True)
+    return shap.KernelExplainer(f, background).shap_values(
+        rows, l1_reg=False, silent=True
+    )
 
 
 def shap_permutation(f, background, rows):
@@ -17,7 +19,9 @@ def shap_permutation(f, background, rows):
 
 
 def light(f, background, rows, **options):
-    result = lightshap.explain_any(f, rows, background, random_state=0, verbose=False, **options)
+    result = lightshap.explain_any(
+        f, rows, background, random_state=0, verbose=False, **options
+    )
     return result.shap_values
 
 

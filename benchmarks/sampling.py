@@ -14,7 +14,9 @@ from . import peers
 from .data import coded, preprocessed, raw, regressor
 from .measure import error, run, versus
 
-CASES = list(product(["credit_data", "attrition", "ames", "lending_club"], ["network", "trees"]))
+CASES = list(
+    product(["credit_data", "attrition", "ames", "lending_club"], ["network", "trees"])
+)
 
 
 def ours(f, background, rows, **options):
@@ -23,7 +25,9 @@ def ours(f, background, rows, **options):
 
 def true_values(model, background, rows):
     """Exact where that can be had, and else 4 million model rows for each row."""
-    cheap = len(background) * 2 ** rows.shape[1] < 5e7 or hasattr(model, "get_booster")
+    cheap = (rows.shape[1] < 14 and len(background) <= 100) or hasattr(
+        model, "get_booster"
+    )
     if cheap:
         return ours(model, background, rows, algorithm="exact")
     return ours(model, background, rows, tol=0, max_evals=4_000_000, random_state=1)
@@ -52,7 +56,9 @@ def compare(n_background, n_rows, methods):
             return run(lambda f: ours(f, background, rows, **options), f, patience)
 
         for peer, explain in methods.items():
-            theirs = run(partial(explain, background=background, rows=rows), model.predict)
+            theirs = run(
+                partial(explain, background=background, rows=rows), model.predict
+            )
             found = at_equal_error(method, theirs, truth, X.shape[1])
             yield versus(f"{name}, {kind}", peer, theirs, found, truth)
 
@@ -84,8 +90,12 @@ def long_background():
 
     methods = {
         "shap permutation": peers.shap_permutation,
-        "shap kernel": lambda f, background, rows: peers.shap_kernel(f, sample(background, 100), rows),
-        "lightshap": lambda f, background, rows: peers.light(f, sample(background, 200), rows),
+        "shap kernel": lambda f, background, rows: peers.shap_kernel(
+            f, sample(background, 100), rows
+        ),
+        "lightshap": lambda f, background, rows: peers.light(
+            f, sample(background, 200), rows
+        ),
     }
     return compare(None, 20, methods)
 
@@ -96,12 +106,16 @@ def exact():
         X, model = coded(name)[0], regressor(name, kind)
 
         def predict(first, X=X, model=model):
-            return model.predict(np.hstack([first, np.tile(X[0, 12:], (len(first), 1))]))
+            return model.predict(
+                np.hstack([first, np.tile(X[0, 12:], (len(first), 1))])
+            )
 
         data = {"background": X[:100, :12], "rows": X[-10:, :12]}
         found = run(partial(ours, algorithm="exact", **data), predict)
         methods = {
-            "shap exact": lambda f, background, rows: shap.ExactExplainer(f, background)(rows, silent=True).values,
+            "shap exact": lambda f, background, rows: (
+                shap.ExactExplainer(f, background)(rows, silent=True).values
+            ),
             "lightshap": partial(peers.light, how="exact"),
         }
         for peer, explain in methods.items():
@@ -121,8 +135,12 @@ def pipeline():
 
         found = run(partial(ours, model, train[:100], rows[:5], algorithm="exact"))
         theirs = run(partial(peers.light, predict, train[:100], rows[:5], how="exact"))
-        yield versus(f"{name}, exact, 5 x 100", "lightshap", theirs, found, theirs.result)
+        yield versus(
+            f"{name}, exact, 5 x 100", "lightshap", theirs, found, theirs.result
+        )
         truth = ours(model, train, rows, tol=0, max_evals=400_000, random_state=1)
         found = run(partial(ours, model, train, rows))
-        theirs = run(partial(peers.light, predict, train.sample(200, random_state=0), rows))
+        theirs = run(
+            partial(peers.light, predict, train.sample(200, random_state=0), rows)
+        )
         yield versus(f"{name}, defaults, 200 x all", "lightshap", theirs, found, truth)

@@ -27,9 +27,16 @@ def overhead():
             ("LIME", LIME, X, X[-1000:]),
             ("PDP", PDP, X[:1000], X[-200:]),
         ]:
-            result = run(lambda f, a=(make, background, rows): a[0](f).fit(a[1]).explain(a[2]), f)
+            result = run(
+                lambda f, a=(make, background, rows): a[0](f).fit(a[1]).explain(a[2]), f
+            )
             own = 1e6 * (result.seconds - result.model_seconds) / result.model_rows
-            yield {"data": name, "case": case, "own us a row": own, "share": own / (own + 1)}
+            yield {
+                "data": name,
+                "case": case,
+                "own us a row": own,
+                "share": own / (own + 1),
+            }
 
 
 def latency(call, row):
@@ -68,8 +75,14 @@ def serving():
 def workers():
     """Two workers against one, once the processes have started."""
     X, y = coded("diamonds")
-    svm, near = SVR().fit(X[:1500], y[:1500]), KNeighborsRegressor().fit(X[:9000], y[:9000])
-    trees, link = XGBRegressor(n_jobs=1).fit(X, y), XGBClassifier(n_jobs=1).fit(X, y > 8)
+    svm, near = (
+        SVR().fit(X[:1500], y[:1500]),
+        KNeighborsRegressor().fit(X[:9000], y[:9000]),
+    )
+    trees, link = (
+        XGBRegressor(n_jobs=1).fit(X, y),
+        XGBClassifier(n_jobs=1).fit(X, y > 8),
+    )
     for case, explainer, background, rows in [
         ("SVM, exact, 1 row", KernelSHAP(svm, algorithm="exact"), X[:400], X[-1]),
         ("SVM, sampled, 1 row", KernelSHAP(svm, tol=0.002), X, X[-1]),
@@ -97,18 +110,38 @@ def memory():
     def f(X):
         return np.tanh(X.sum(axis=1) / 10) + X[:, 0] * X[:, 1]
 
-    deep = XGBRegressor(n_estimators=1000, max_depth=8, learning_rate=0.02, max_bin=32, colsample_bytree=0.1)
+    deep = XGBRegressor(
+        n_estimators=1000,
+        max_depth=8,
+        learning_rate=0.02,
+        max_bin=32,
+        colsample_bytree=0.1,
+    )
     deep.fit(X[:, :200], f(X)).set_params(n_jobs=1)
     for case, work in {
-        "KernelSHAP, 20,000 x 300, 20 rows": lambda: KernelSHAP(f).fit(X).explain(X[:20]),
+        "KernelSHAP, 20,000 x 300, 20 rows": lambda: (
+            KernelSHAP(f).fit(X).explain(X[:20])
+        ),
         "LIME, 20,000 x 300, 1,000 rows": lambda: LIME(f).fit(X).explain(X[:1000]),
         "PDP, 20,000 x 300, a curve": lambda: PDP(f).fit(X).curve(0).individual,
         "PDP, 20,000 x 300, 1 row": lambda: PDP(f).fit(X).explain(X[0]),
         "ALE, 20,000 x 300, 100 rows": lambda: ALE(f).fit(X).explain(X[:100]),
-        "masks, 20,000 x 300, 20 rows": lambda: infidelity(f, X[:20], X[0], perturbation="mask", background=X).row_scores,
-        "exact, 20 features, 2 x 10": lambda: KernelSHAP(f, algorithm="exact").fit(X[:10, :20]).explain(X[-2:, :20]),
-        "1,000 trees of depth 8, 200 features, 1,000 x 100": lambda: KernelSHAP(deep).fit(X[:100, :200]).explain(X[-1000:, :200]),
-        "the same, 1,000 x 10,000": lambda: KernelSHAP(deep).fit(X[:10_000, :200]).explain(X[-1000:, :200]),
+        "masks, 20,000 x 300, 20 rows": lambda: (
+            infidelity(f, X[:20], X[0], perturbation="mask", background=X).row_scores
+        ),
+        "exact, 20 features, 2 x 10": lambda: (
+            KernelSHAP(f, algorithm="exact").fit(X[:10, :20]).explain(X[-2:, :20])
+        ),
+        "1,000 trees of depth 8, 200 features, 1,000 x 100": lambda: (
+            KernelSHAP(deep).fit(X[:100, :200]).explain(X[-1000:, :200])
+        ),
+        "the same, 1,000 x 10,000": lambda: (
+            KernelSHAP(deep).fit(X[:10_000, :200]).explain(X[-1000:, :200])
+        ),
     }.items():
         result, peak = peak_mib(work)
-        yield {"case": case, "s": run(work).seconds, "MiB": peak - result.nbytes / 2**20}
+        yield {
+            "case": case,
+            "s": run(work).seconds,
+            "MiB": peak - result.nbytes / 2**20,
+        }

@@ -28,14 +28,22 @@ def shap_trees(model, background):
 
 def woodelf(model, background):
     explainer = WoodelfExplainer(model, data=pd.DataFrame(background))
-    return lambda rows: last_output(explainer.shap_values(pd.DataFrame(rows), verbose=False))
+    return lambda rows: last_output(
+        explainer.shap_values(pd.DataFrame(rows), verbose=False)
+    )
 
 
 def shapiq_trees(model, background):
     explainer = shapiq.TreeExplainer(
-        model, mode="interventional", reference_dataset=background, index="SV", max_order=1
+        model,
+        mode="interventional",
+        reference_dataset=background,
+        index="SV",
+        max_order=1,
     )
-    return lambda rows: np.array([v.get_n_order_values(1) for v in explainer.explain_X(rows)])
+    return lambda rows: np.array(
+        [v.get_n_order_values(1) for v in explainer.explain_X(rows)]
+    )
 
 
 def last_output(values):
@@ -56,7 +64,11 @@ def exact():
         ("credit_data", RandomForestClassifier(random_state=0), 1, 100, shap_alone),
     ]:
         X, y = coded(name)
-        model, background, rows = model.fit(X[:8000], y[:8000]), X[:n_background], X[-n:]
+        model, background, rows = (
+            model.fit(X[:8000], y[:8000]),
+            X[:n_background],
+            X[-n:],
+        )
         ours(model, background[:9], rows[:9])
         found = run(partial(ours, model, background, rows))
         truth = found.result[:2]
@@ -69,7 +81,10 @@ def exact():
             runs = (r._replace(result=r.result[:2]) for r in (theirs, found))
             yield versus(case, peer, *runs, truth)
         if n == 1:
-            fitted = shap_trees(model, background), KernelSHAP(model).fit(background).explain
+            fitted = (
+                shap_trees(model, background),
+                KernelSHAP(model).fit(background).explain,
+            )
             runs = (run(partial(explain, rows)) for explain in fitted)
             yield versus(f"{case}, fitted", "shap", *runs, truth)
 
@@ -82,7 +97,9 @@ def link():
     ]:
         X, y = coded(name)
         model, background, rows = model.fit(X, y), X[:100], X[-20:]
-        truth = ours(model, background, rows, tol=0, max_evals=4_000_000, random_state=1)
+        truth = ours(
+            model, background, rows, tol=0, max_evals=4_000_000, random_state=1
+        )
 
         def method(budget, patience, data=(model, background, rows)):
             return run(partial(ours, *data, tol=0, max_evals=budget), None, patience)

@@ -202,7 +202,7 @@ class _Slopes(Method):
             shifts.append(
                 self.shifts if free[own[0]] else around.hinder(matrix[own], self.shifts)
             )
-            return around.move(matrix[own], shifts[-1]).reshape(-1, d)
+            return (matrix[own, None] + around.spread_out(shifts[-1])).reshape(-1, d)
 
         blocks = chain(map(drift, runs), _jumped(matrix, movers))
         evaluate = Evaluator(self.output, around.widen(rows.schema), job)

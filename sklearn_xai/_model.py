@@ -99,7 +99,9 @@ def _weight_parameters(model: Any) -> list[str]:
             for parameter in _weight_parameters(step)
         ]
     given = inspect.signature(model.fit).parameters if hasattr(model, "fit") else {}
-    takes = _names_weights(model) or any(p.kind is p.VAR_KEYWORD for p in given.values())
+    takes = _names_weights(model) or any(
+        p.kind is p.VAR_KEYWORD for p in given.values()
+    )
     return ["sample_weight"] if takes else []
 
 

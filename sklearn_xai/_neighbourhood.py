@@ -81,7 +81,7 @@ class Neighbourhood:
         self._limits[:, j] = column.limits if holds else (-np.inf, np.inf)
         dates = column.base.kind == "M"
         if len(values) > 1 and values[0] >= 0 and not dates:
-            self._floors[j] = np.finfo(base).tiny if values[0] > 0 else 0.0
+            self._floors[j] = values[0]
         if step and 1 < len(values) <= _FEW:
             self._rungs[j] = values
 
@@ -98,17 +98,25 @@ class Neighbourhood:
         """The cells that have no slope: categories, gaps and infinities."""
         return self.categorical | ~np.isfinite(rows)
 
-    def _within(
-        self, rows: np.ndarray, moved: np.ndarray, j: np.ndarray | int
-    ) -> np.ndarray:
-        """Where moves keep to their type, and to a sign that the row shares."""
-        floor = self._floors[j]
-        floor = np.where(
-            rows >= floor, floor, np.where((rows == 0) & (floor > 0), 0, -np.inf)
-        )
-        return (moved >= np.maximum(floor, self._limits[0, j])) & (
-            moved <= self._limits[1, j]
-        )
+    def _room(
+        self, cells: np.ndarray, j: np.ndarray | int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The lowest and highest displacement that keeps to the type, and to the sign."""
+        finite = np.isfinite(cells)
+        cells, floor = np.where(finite, cells, 0), self._floors[j]
+        low = np.where(cells >= 0, -cells, -np.inf)
+        low = np.where((floor > 0) & (cells > 0), np.nextafter(low, 1), low)
+        with np.errstate(over="ignore"):
+            lowest, high = self._limits[0, j] - cells, self._limits[1, j] - cells
+        low = np.where(finite & (floor >= 0), np.maximum(low, lowest), lowest)
+        return low, high
+
+    def _stretch(self, cells: np.ndarray) -> np.ndarray:
+        """How many times wider the noise must be for huge values to feel it."""
+        size = np.abs(np.nan_to_num(cells, posinf=0, neginf=0))
+        return np.ceil(
+            size * self._grain[self.drifting] / self.widths[self.drifting]
+        ).clip(1)
 
     def scale(self, noise: np.ndarray) -> np.ndarray:
         """Displacements of the drifting columns, from noise (..., n_drifting) of width 1."""
@@ -121,28 +129,29 @@ class Neighbourhood:
 
     def unhindered(self, rows: np.ndarray, reach: np.ndarray) -> np.ndarray:
         """The rows that can drift by ``reach`` either way, in every column."""
-        j = self.drifting
-        own = rows[:, j]
-        free = self._within(own, own - reach, j) & self._within(own, own + reach, j)
-        free &= np.abs(own) * self._grain[j] <= self.widths[j]
-        return (free | ~np.isfinite(own)).all(axis=1)
+        low, high = self._room(cells := rows[:, self.drifting], self.drifting)
+        return ((low <= -reach) & (reach <= high) & (self._stretch(cells) == 1)).all(
+            axis=1
+        )
 
     def hinder(self, rows: np.ndarray, shifts: np.ndarray) -> np.ndarray:
         """Displacements (n_rows, m, n_drifting), less the moves that would cross a bound."""
-        j = self.drifting
-        own = np.nan_to_num(rows[:, None, j], posinf=0, neginf=0)
-        stretch = np.ceil(np.abs(own) * self._grain[j] / self.widths[j]).clip(1)
-        shifts = shifts * stretch
-        shifts *= self._within(own, own + shifts, j) | ~np.isfinite(rows[:, None, j])
-        return shifts
+        low, high = self._room(cells := rows[:, None, self.drifting], self.drifting)
+        if ((stretch := self._stretch(cells)) > 1).any():
+            shifts = shifts * stretch
+        return shifts * ((low <= shifts) & (shifts <= high))
 
-    def move(self, rows: np.ndarray, shifts: np.ndarray) -> np.ndarray:
-        """Rows (n_rows, m, d) with the drifting columns displaced."""
-        if len(self.drifting) == rows.shape[1]:
-            return rows[:, None] + shifts
-        moved = np.repeat(rows[:, None], shifts.shape[-2], axis=1)
-        moved[..., self.drifting] += shifts
-        return moved
+    def spread_out(self, shifts: np.ndarray) -> np.ndarray:
+        """Displacements of all columns, from those of the drifting ones."""
+        if len(self.drifting) in (0, len(self.jumping)):
+            return (
+                shifts
+                if len(self.drifting)
+                else np.zeros((*shifts.shape[:-1], len(self.jumping)))
+            )
+        every = shifts.take((~self.jumping).cumsum() - 1, axis=-1, mode="wrap")
+        every *= ~self.jumping
+        return every
 
     def jumps(self, j: int, column: np.ndarray, swap: bool) -> Jumps:
         """The options of cells of column ``j``, which are swapped or else stepped."""
@@ -163,8 +172,11 @@ class Neighbourhood:
                     (at >= 0) & (at < len(rungs)),
                 )
             else:
-                values = own + self._steps[j] * np.array([-1, 1])
-                allowed = self._within(own, values, j)
+                steps, (low, high) = (
+                    self._steps[j] * np.array([-1, 1]),
+                    self._room(own, j),
+                )
+                values, allowed = own + steps, (low <= steps) & (steps <= high)
             shifts, sampled = values - own, np.zeros(2, bool)
         chances = allowed / allowed.sum(axis=1, keepdims=True).clip(1e-300)
         return Jumps(values, chances, shifts, sampled)

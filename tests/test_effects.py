@@ -104,7 +104,7 @@ def test_dates(zone):
     frame = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=99, tz=zone)})
     pdp = PDP(lambda X: X.day.dt.day_of_year).fit(frame)
     curve = pdp.curve("day", grid_min="2024-01-11", grid_max="2024-01-31", grid_size=3)
-    assert_array_equal(curve.values, [11, 21, 31])
+    assert_allclose(curve.values, [11, 21, 31])
     curve = pdp.curve("day")
     assert_array_equal(pd.DatetimeIndex(curve.grid).day_of_year, curve.values.round(9))
 

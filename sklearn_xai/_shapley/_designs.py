@@ -85,7 +85,7 @@ class Sampled:
             weights[:-1] /= excess**1.5
         # The sandwich estimate, corrected for leverage and for sizes nearly used up.
         unseen = 1 - drawn / (comb(k, stratum) * sides / 2)
-        noise = operator**2 * (unseen.clip(0) / (1 - leverage).clip(0.05) ** POWER)
+        noise = operator**2 * (unseen.clip(0) / (1 - leverage).clip(0.05))
         return design[:-1], operator, noise, 2 * size[:, None] / k - 1
 
     def solve(
@@ -98,9 +98,6 @@ class Sampled:
         values = operator @ response
         response -= design @ values
         return values, noise @ (response * response)
-
-
-POWER = 1.0
 
 
 def designs(k: int, n_pairs: int) -> list[Enumerated] | list[Sampled]:

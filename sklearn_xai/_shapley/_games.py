@@ -87,9 +87,9 @@ class BlackBox:
         self._others = setting.view.background.view(np.int64)
         self._predictions = rows.predictions
 
-    def cost(self, games: Games, depths: np.ndarray) -> np.ndarray:
-        """Model rows for each game at each of (n_depths, n_games) depths."""
-        return 2 * count_pairs(self._playing(games).sum(axis=1), depths)
+    def cost(self, games: Games) -> np.ndarray:
+        """The model rows that each game would take."""
+        return 2 * count_pairs(self._playing(games).sum(axis=1), games.depth)
 
     def _playing(self, games: Games) -> np.ndarray:
         """(n_games, n_players): who differs between the two rows."""

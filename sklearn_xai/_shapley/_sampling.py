@@ -1,7 +1,7 @@
 """Sampled Shapley values: rounds of games, until a row's error is small enough.
 
-A long background is sampled first, in balanced blocks with one permutation a row. A
-short one, or a long one that has been used up, is played whole, at growing depth. Each
+A long background is sampled in balanced blocks, with one permutation a row. A short one,
+or a long one that would be used up, is played whole, in passes of growing depth. Each
 round is an independent estimate with a variance of its own.
 """
 
@@ -26,7 +26,11 @@ _FIRST_WALKS = 8 * BLOCK
 _FIRST_EVALS = 512
 _DEFAULT_WALKS = 20_000
 # Depths come from a ladder, so that rows share designs.
-_LADDER = 2 * 2 ** (np.arange(16 * 40) / 16)
+_LADDER = 2 ** (np.arange(16 * 40) / 16)
+# Below this depth, separate permutations are more accurate than one regression.
+_REGRESSION_DEPTH = 4
+# Background rows that walk a second time, to show the error of those that walk once.
+_SECOND_WALKS = 64
 
 
 def fewest_evals(n_players: int) -> int:
@@ -128,21 +132,23 @@ class _Sampler:
         n, n_slots = len(self.setting.weights), self.route.blocks.rows.size
         spend_all = self.route.tol == 0
         estimate = Estimate()
-        wanted = self.budget / self.walk if spend_all else _FIRST_WALKS
+        needed = self.budget / self.walk if spend_all else _FIRST_WALKS
         while True:
-            whole = estimate.weight + wanted >= (n_slots if estimate.weight else n)
-            if whole and self._affordable_depth(2):
+            whole = needed >= (n_slots if estimate.weight else n)
+            if whole and self._affordable_depth(1):
                 return (yield from self._play_whole())
-            count = self._affordable_slots(int(estimate.weight), wanted)
-            if count < (BLOCK if estimate.weight else 2):
+            done = int(estimate.weight)
+            wanted = needed - done
+            if done and not spend_all:
+                wanted = max(min(wanted, 3 * done), 4 * BLOCK)
+            count = self._affordable_slots(done, wanted)
+            if count < (BLOCK if done else 2):
                 return estimate
-            found = yield from self._play_slots(int(estimate.weight), count)
-            estimate = estimate.merge(found)
-            shortfall = self.shortfall(estimate)
-            if shortfall <= 1 and not spend_all:
-                return estimate
+            estimate = estimate.merge((yield from self._play_slots(done, count)))
             if not spend_all:
-                wanted = max(estimate.weight * min(shortfall - 1, 3), 4 * BLOCK)
+                if (shortfall := self.shortfall(estimate)) <= 1:
+                    return estimate
+                needed = estimate.weight * shortfall
 
     def _games(self, others: np.ndarray, depths: Any) -> Games:
         keys = self.next_key + np.arange(len(others))
@@ -156,13 +162,11 @@ class _Sampler:
         self.spent += int(outcome.cost.sum())
         return outcome
 
-    def _costs(self, others: np.ndarray, depths: np.ndarray) -> np.ndarray:
-        step = self.setting.max_games
-        pieces = [slice(at, at + step) for at in range(0, len(others), step)]
-        costs = [
-            self.arena.cost(self._games(others[s], 1), depths[:, s]) for s in pieces
-        ]
-        return np.concatenate(costs, axis=1)
+    def _costs(self, others: np.ndarray, depths: Any) -> np.ndarray:
+        games, step = self._games(others, depths), self.setting.max_games
+        starts = range(0, len(others), step)
+        pieces = (Games(*(part[at : at + step] for part in games)) for at in starts)
+        return np.concatenate([self.arena.cost(piece) for piece in pieces])
 
     def _affordable_slots(self, start: int, wanted: float) -> int:
         """How many slots to play next: whole blocks, where there are enough of them."""
@@ -173,7 +177,7 @@ class _Sampler:
             others = self.route.blocks.rows.take(
                 np.arange(start, start + count), mode="wrap"
             )
-            costs = self._costs(others, np.ones((1, count)))[0]
+            costs = self._costs(others, 1)
             count = int(np.searchsorted(np.cumsum(costs.clip(1)), left, "right"))
         return count if count < 4 * BLOCK else count // BLOCK * BLOCK
 
@@ -188,12 +192,20 @@ class _Sampler:
         values, variances = _corrected_mean(outcome.values, gaps, weights, unit)
         return Estimate(values, variances, count)
 
-    def _depths(self, depth: Any) -> np.ndarray:
+    def _walks(self, depth: float) -> bool:
+        """Whether a pass of this depth is made of separate permutations."""
+        return self.route.threads or depth < _REGRESSION_DEPTH
+
+    def _depths(self, depth: float) -> np.ndarray:
         """Each background row's depth: heavier rows are played more."""
-        weights = self.setting.weights
-        factor = 2 ** np.rint(np.log2(weights * len(weights)))
-        deepest = max(MAX_CELLS / self.setting.n_players**2, 2)
-        return np.clip(np.multiply.outer(depth, factor), 2, deepest)
+        weights, n = self.setting.weights, len(self.setting.weights)
+        depths = depth * 2 ** np.rint(np.log2(weights * n))
+        if not self._walks(depth):
+            return depths.clip(2, max(MAX_CELLS / self.setting.n_players**2, 2))
+        least = 1 + np.clip(_SECOND_WALKS / n, 1 / 8, 1)
+        # Multiples of the golden ratio spread the odd permutations evenly over the rows.
+        spare = np.arange(n) * 0.6180339887498949 % 1
+        return np.floor(depths.clip(least, max(self.setting.max_games, 2)) + spare)
 
     def _affordable_depth(self, wanted: float) -> float:
         """The deepest pass over the background within ``wanted`` and the budget, or 0."""
@@ -201,44 +213,77 @@ class _Sampler:
         rungs = _LADDER[: np.searchsorted(_LADDER, wanted * 1.001)]
         if self._depths(rungs[-1]).sum() * self.walk <= left:
             return rungs[-1]
+        single = self._costs(others, 1)
 
-        def cost(depth: float) -> int:
-            return self._costs(others, self._depths([depth])).sum()
+        def cost(depth: float) -> float:
+            depths = self._depths(depth)
+            walks = self._walks(depth)
+            return depths @ single if walks else self._costs(others, depths).sum()
 
         found = bisect.bisect_right(rungs, left, key=cost)
         return rungs[found - 1] if found else 0.0
 
     def _play_whole(self) -> Steps:
         """Play every background row, in passes of growing depth."""
-        weights, step = self.setting.weights, self.setting.max_games
         spend_all = self.route.tol == 0
         # Walks on trees are cheap, and have no regression to judge their error by.
         walks = _FIRST_WALKS if self.route.threads else max(_FIRST_EVALS / self.walk, 8)
-        first = walks / len(weights)
-        wanted, estimate = np.inf if spend_all else first, Estimate()
+        wanted = np.inf if spend_all else walks / len(self.setting.weights)
+        estimate = Estimate()
         while depth := self._affordable_depth(_round_up(wanted)):
-            depths, values, variances = self._depths(depth), 0.0, 0.0
-            for at in range(0, len(weights), step):
-                some = np.arange(at, min(at + step, len(weights)))
-                outcome = yield from self._play(some, depths[some])
-                values += np.tensordot(weights[some], outcome.values, 1)
-                variances += np.tensordot(weights[some] ** 2, outcome.variances, 1)
-            if not np.any(variances):
-                return Estimate(values, variances, np.inf)
-            # The first permutation's worth only pins the regression down.
-            found = Estimate(values, variances, weights @ depths - 1)
+            play = self._walk_all if self._walks(depth) else self._regress_all
+            found = yield from play(self._depths(depth))
+            if not np.any(found.variances):
+                return found
             estimate = estimate.merge(found)
             shortfall = self.shortfall(estimate)
-            if shortfall <= 1:
+            # What is left of a budget that is nearly spent would add noise.
+            if shortfall <= 1 or self.spent > 0.9 * self.budget:
                 break
             if not spend_all:
-                wanted = 1 + estimate.weight * min(1.1 * shortfall - 1, 8)
+                wanted = estimate.weight * min(1.1 * shortfall - 1, 8)
         return estimate
+
+    def _regress_all(self, depths: np.ndarray) -> Steps:
+        """Solve one regression for each background row."""
+        weights, step = self.setting.weights, self.setting.max_games
+        values, variances = np.zeros(()), np.zeros(())
+        for at in range(0, len(weights), step):
+            some = np.arange(at, min(at + step, len(weights)))
+            outcome = yield from self._play(some, depths[some])
+            values = values + np.tensordot(weights[some], outcome.values, 1)
+            variances = variances + np.tensordot(
+                weights[some] ** 2, outcome.variances, 1
+            )
+        return Estimate(values, variances, weights @ depths)
+
+    def _walk_all(self, depths: np.ndarray) -> Steps:
+        """Average some permutations for each background row."""
+        weights, counts = self.setting.weights, depths.astype(np.intp)
+        values, variances = np.zeros(()), np.zeros(())
+        step = max(self.setting.max_games // 2, 1)
+        cuts = np.flatnonzero(np.diff(counts.cumsum() // step)) + 1
+        for some in np.split(np.arange(len(weights)), cuts):
+            own = counts[some]
+            walks = (yield from self._play(some.repeat(own), 1)).values
+            means = np.add.reduceat(walks, own.cumsum() - own) / own[:, None, None]
+            squares = (walks - means.repeat(own, axis=0)) ** 2
+            factors = weights[some] ** 2 / (own * (own - 1)).clip(1)
+            values = values + np.tensordot(weights[some], means, 1)
+            variances = variances + np.tensordot(factors.repeat(own), squares, 1)
+        shares = weights**2 / counts
+        variances = variances * shares.sum() / shares[counts > 1].sum()
+        # A rare interaction may not have shown itself, so no player that has any effect
+        # counts as far surer than the rest.
+        floor = (values != 0) * variances.mean(axis=0) / 16
+        return Estimate(
+            values, np.maximum(variances, floor), 1 / (weights @ (1 / counts))
+        )
 
 
 def _round_up(depth: float) -> float:
-    """The next of 2, 2.8, 4, 5.7, ..."""
-    return 2 ** (np.ceil(2 * np.log2(max(depth, 2))) / 2)
+    """The next of 1, 1.4, 2, 2.8, 4, ..."""
+    return 2 ** (np.ceil(2 * np.log2(max(depth, 1))) / 2)
 
 
 def _corrected_mean(

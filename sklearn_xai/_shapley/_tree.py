@@ -15,9 +15,12 @@ from ._games import Setting, check_total
 # A set takes 16 bytes. So many are counted at a time, and so many are kept from fit.
 _BATCH_SETS = 2**21
 _KEPT_SETS = 2**23
-# Up to this many nodes a tree, counting anew costs less than a few rows' descent.
+# Trees of up to this many nodes always take tables. Sets that are not kept are counted
+# anew, which costs about as much as a few rows' descent.
 _SHALLOW_NODES = 512
 _FEW_ROWS = 4
+# With so few background rows, one row descends deep trees as fast as it reads tables.
+_SHORT = 256
 # Nodes times background rows that fit may spend on counting deep trees.
 _COUNTING = 2**31
 # Descent with more background rows than this costs several times what sampling does.
@@ -34,24 +37,24 @@ class Tree(Method):
         self.setting, self.trees, nodes = setting, trees, trees.ensemble.nodes
         self.base_value = setting.base_value
         cells = setting.n_players * len(self.base_value)
-        self.chunk_rows = int(np.clip(2**21 // cells, 1, 4096))
+        self.chunk_rows = int(np.clip(2**21 // cells, 1, 8192))
         self._bit = kernels().number_players(nodes, setting.player)
-        if self._bit.max() > 63:
-            raise Declined("a tree has a path with more than 63 different features")
+        if self._bit.max() > 62:
+            raise Declined("a tree has a path with more than 62 different features")
         self._background = trees.columns(setting.view.schema, setting.view.background)
         n, every = len(setting.weights), np.arange(len(nodes.first_output))
         most = np.where(self._bit > HASH_BITS, n, np.minimum(2.0**self._bit, n))
         self._most = np.add.reduceat(most * nodes.value.any(axis=1), nodes.roots[:-1])
-        self._shallow = len(self._bit) <= _SHALLOW_NODES * len(every)
-        tables = self._shallow or (
+        shallow = len(self._bit) <= _SHALLOW_NODES * len(every)
+        self._tables = shallow or (
             len(self._bit) * n <= _COUNTING
             and len(self._count(every[:1])[0]) * len(every) <= _KEPT_SETS
         )
-        self.cheap = tables or n <= _DESCENT_ROWS
+        self.cheap = self._tables or n <= _DESCENT_ROWS
         self._batches: list[tuple[np.ndarray, Any]] = []
         cuts = np.flatnonzero(np.diff(self._most.cumsum() // _BATCH_SETS)) + 1
-        room = _KEPT_SETS * tables
-        for some in np.split(every, cuts if tables else []):
+        room = _KEPT_SETS if shallow or (self._tables and n > _SHORT) else 0
+        for some in np.split(every, cuts if self._tables else []):
             counted = self._count(some) if room > 0 else None
             room -= len(counted[0]) if counted else 0
             self._batches.append((some, counted))
@@ -69,7 +72,7 @@ class Tree(Method):
         columns = trees.columns(*setting.view.lift(rows.schema, rows.matrix))
         values = np.zeros((setting.n_players, len(self.base_value), n))
         for some, counted in self._batches:
-            if counted or (self._shallow and n > _FEW_ROWS):
+            if counted or (self._tables and n > _FEW_ROWS):
                 sets = counted or self._count(some)
                 kernels().look_up(
                     *self._part(some), sets, setting.player, columns, values

@@ -29,40 +29,24 @@ class Walks:
         self._rows = trees.columns(*setting.view.lift(rows.schema, rows.matrix))
         self._predictions, self._job = rows.predictions, job
 
-    def cost(self, games: Games, depths: np.ndarray) -> np.ndarray:
-        """Model rows for each game at each of (n_depths, n_games) depths."""
-        return depths.astype(np.int64) * 2 * (self._setting.n_players - 1)
+    def cost(self, games: Games) -> np.ndarray:
+        """The model rows that each game stands for."""
+        return np.full(len(games.row), 2 * (self._setting.n_players - 1))
 
     def play(self, games: Games) -> Outcome:
-        """Average ``depth`` independent walks for each game."""
-        setting, counts = self._setting, games.depth.astype(np.int64)
-        game = np.repeat(np.arange(len(counts)), counts)
-        repeat = np.arange(len(game)) - (counts.cumsum() - counts)[game]
-        shape = len(counts), setting.n_players, self._predictions.shape[1]
-        first, shifts, squares = np.zeros((3, *shape))
-        step = int(np.clip(_CELLS // len(self._rows), 16, _WALKS))
-        for start in range(0, len(game), step):
-            own, again = game[start : start + step], repeat[start : start + step]
-            values = self._walk(
-                games.row[own], games.other[own], games.key[own] << 24 | again
-            )
-            first[own[again == 0]] = values[again == 0]
-            if again.any():
-                # Sums of differences from a game's first walk lose no digits.
-                values -= first[own]
-                present, at = np.unique(own, return_index=True)
-                shifts[present] += np.add.reduceat(values, at)
-                squares[present] += np.add.reduceat(values**2, at)
-        n = counts[:, None, None]
-        variances = (squares - shifts**2 / n).clip(0) / (n * np.maximum(n - 1, 1))
-        values = first + shifts / n
-        reached = self._predictions[games.row]
-        precision = 10 * self._trees.ensemble.precision
-        check_total(
-            values, setting.predictions[games.other], reached, precision, setting.scale
+        """Walk one permutation for each game."""
+        setting, step = (
+            self._setting,
+            int(np.clip(_CELLS // len(self._rows), 16, _WALKS)),
         )
+        starts = range(0, len(games.row), step)
+        values = np.vstack(
+            [self._walk(*(part[at : at + step] for part in games[:3])) for at in starts]
+        )
+        ends = setting.predictions[games.other], self._predictions[games.row]
+        check_total(values, *ends, 10 * self._trees.ensemble.precision, setting.scale)
         self._job.advance()
-        return Outcome(values, variances, self.cost(games, games.depth))
+        return Outcome(values, np.broadcast_to(0.0, values.shape), self.cost(games))
 
     def _walk(self, row: np.ndarray, other: np.ndarray, key: np.ndarray) -> np.ndarray:
         """Each player's mean step (n, p, k), from the other row and back to it."""

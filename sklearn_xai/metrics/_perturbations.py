@@ -39,11 +39,9 @@ def drift(
     noise = (
         rng.standard_normal(size) if shape == "gaussian" else rng.uniform(-1, 1, size)
     )
-    own = around.hinder(rows, around.scale(noise))
-    shifts = np.zeros((*size[:2], rows.shape[1]))
-    shifts[..., around.drifting] = own
+    shifts = around.spread_out(around.hinder(rows, around.scale(noise)))
     shifts *= np.isfinite(rows)[:, None]
-    return around.move(rows, own), shifts
+    return rows[:, None] + shifts, shifts
 
 
 def noisy(trial: Trial, shape: str, std: float, m: int, seed: int, job: Job) -> Changes:

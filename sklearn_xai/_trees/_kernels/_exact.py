@@ -23,6 +23,9 @@ _SIZES = np.arange(64)
 _GAIN = np.vstack([np.zeros(64), beta(_SIZES[1:, None], _SIZES + 1)])
 
 
+_FLAGS = (_SIZES[:16, None] >> _SIZES[:4] & 1).astype(float)
+
+
 def _population_count(context: Any, bits: Any) -> Any:
     return int64(int64), lambda _, builder, __, args: builder.ctpop(args[0])
 
@@ -66,6 +69,16 @@ def _split(
 
 
 @inline
+def _mark(
+    nodes: Nodes, node: int, flag: int, columns: np.ndarray, sets: np.ndarray, top: int
+) -> None:
+    """Add a flag to the sets of the rows that go left at a split."""
+    rule, column, members = rule_at(nodes, node), nodes.feature[node], nodes.members
+    for i in range(columns.shape[1]):
+        sets[top, i] |= flag if goes_left(columns[column, i], rule, members) else 0
+
+
+@inline
 def _list_sets(
     sets: np.ndarray, top: int, seen: np.ndarray, place: np.ndarray, found: np.ndarray
 ) -> int:
@@ -89,26 +102,35 @@ def _list_sets(
 @inline
 def _settle(
     own: int,
-    others: np.ndarray,
-    weights: np.ndarray,
-    count: Any,
-    n_bits: int,
+    listed: np.ndarray,
+    mass: np.ndarray,
+    scratch: tuple[np.ndarray, np.ndarray],
     shares: np.ndarray,
-    at: int,
 ) -> None:
-    """Write each bit's share of a leaf, from the sets that are disjoint from x's."""
+    """Write each bit's share of a leaf, from x's set and the background's."""
+    (others, weights), count = scratch, np.uint64(0)
+    for i in range(len(listed)):
+        others[count], weights[count] = listed[i], mass[i]
+        count += np.uint64(listed[i] & own == 0)
     c, loss = _count_bits(own), 0.0
     for i in range(count):
         a = _count_bits(others[i])
         loss += weights[i] * _GAIN[c, a]
         weights[i] *= _GAIN[a, c]
-    for bit in range(n_bits):
-        gain = -loss
-        if not own >> bit & 1:
-            gain = 0.0
-            for i in range(count):
-                gain += weights[i] * (others[i] >> bit & 1)
-        shares[bit, at] = gain
+    # Four bits at a time, so that the sums do not wait for each other.
+    for bit in range(0, len(shares), 4):
+        g0 = g1 = g2 = g3 = 0.0
+        for i in range(count):
+            flags, w = _FLAGS[others[i] >> bit & 15], weights[i]
+            g0, g1, g2, g3 = (
+                g0 + w * flags[0],
+                g1 + w * flags[1],
+                g2 + w * flags[2],
+                g3 + w * flags[3],
+            )
+        flags = _FLAGS[own >> bit & 15]
+        shares[bit], shares[bit + 1] = g0 - loss * flags[0], g1 - loss * flags[1]
+        shares[bit + 2], shares[bit + 3] = g2 - loss * flags[2], g3 - loss * flags[3]
 
 
 @kernel
@@ -157,40 +179,55 @@ def look_up(
     columns: np.ndarray,
     values: np.ndarray,
 ) -> None:
-    """Add to ``values`` (players, scores, rows), solving a leaf once for each set."""
+    """Add to ``values`` (players, scores, rows), solving a leaf once for each set.
+
+    Two leaves under one split share a pass over the rows. A row's set at the split and
+    its direction, kept in the next bit, give its sets at both.
+    """
     listed, mass, counts = counted
     n, first, start = columns.shape[1], nodes.roots[trees[0]], 0
     stack, sets = np.empty(depth + 2, np.int32), np.empty((depth + 2, n), np.int64)
     seen, place = np.zeros(2**HASH_BITS, np.uint32), np.empty(n, np.uint32)
-    found, path, shares = (
-        np.empty(n, np.int64),
-        np.empty(64, np.int64),
-        np.empty((64, n)),
-    )
-    others, weights = np.empty(counts.max() + 1, np.int64), np.empty(counts.max() + 1)
+    found, path = np.empty(n, np.int64), np.empty(64, np.int64)
+    shares, gains = np.zeros((2, n, bit.max() + 4)), np.empty(n)
+    scratch = np.empty(counts.max() + 1, np.int64), np.empty(counts.max() + 1)
     for tree in trees:
         stack[0], sets[0], top = nodes.roots[tree], 0, 0
         while top >= 0:
-            node = stack[top]
+            node = left = right = stack[top]
+            flag = 0
             if nodes.feature[node] >= 0:
+                left, right, flag = nodes.left[node], nodes.right[node], 1 << bit[node]
                 path[bit[node]] = player[nodes.feature[node]]
-                _split(nodes, node, 1 << bit[node], columns, sets, top)
-                top = push_children(nodes, stack, top)
-                continue
-            stop = start + counts[node - first]
-            for at in range(_list_sets(sets, top, seen, place, found) * (stop > start)):
-                own, count = found[at], np.uint64(0)
-                for i in range(np.uint64(start), np.uint64(stop)):
-                    others[count], weights[count] = listed[i], mass[i]
-                    count += np.uint64(listed[i] & own == 0)
-                _settle(own, others, weights, count, bit[node], shares, at)
+                if nodes.feature[left] >= 0 or nodes.feature[right] >= 0:
+                    _split(nodes, node, flag, columns, sets, top)
+                    top = push_children(nodes, stack, top)
+                    continue
+                _mark(nodes, node, 1 << bit[left], columns, sets, top)
+            n_bits, n_found = bit[left], _list_sets(sets, top, seen, place, found)
+            for side in range(1 + (flag > 0)):
+                stop = start + counts[(right if side else left) - first]
+                for at in range(n_found):
+                    went_left = found[at] >> n_bits
+                    own = (found[at] ^ went_left << n_bits) | flag * (went_left == side)
+                    _settle(
+                        own,
+                        listed[start:stop],
+                        mass[start:stop],
+                        scratch,
+                        shares[side, at, : (n_bits + 3) // 4 * 4],
+                    )
+                start = stop
             for k in range(nodes.value.shape[1]):
-                value, score = nodes.value[node, k], nodes.first_output[tree] + k
-                for b in range(bit[node] * (value != 0)):
-                    who = path[b]
+                a, b = nodes.value[left, k], nodes.value[right, k] * (flag > 0)
+                score = nodes.first_output[tree] + k
+                for j in range(n_bits * (a != 0 or b != 0)):
+                    for at in range(n_found):
+                        gains[at] = a * shares[0, at, j] + b * shares[1, at, j]
+                    who = path[j]
                     for i in range(n):
-                        values[who, score, i] += value * shares[b, place[i]]
-            start, top = stop, top - 1
+                        values[who, score, i] += gains[place[i]]
+            top -= 1
 
 
 @inline
