@@ -107,15 +107,17 @@ def every_call():
             X, case = convert(data), f"{container}, {d} features"
             linear = Ridge().fit(X[:1000], y[:1000])
             meter = Meter(lambda X, w=linear.coef_: np.tanh(np.asarray(X) @ w / 9))
-            sizes = {size: X[:size] for size in sorted({1, min(n, 1000)})}
+            sizes = {size: X[:size] for size in (1, {5: 1000, 50: 100, 500: 2}[d])}
             yield from explainers(f"{case}, black box", meter, X[:1000], sizes)
-            yield from analyses(f"{case}, black box", meter, X[:1000], X[:20])
+            yield from analyses(f"{case}, black box", meter, X[:1000], X[: 1000 // d])
             for model in linear, XGBRegressor(n_jobs=1).fit(X[:1000], y[:1000]):
                 name, kinds = (
                     f"{case}, {type(model).__name__}",
                     (xai.KernelSHAP, xai.PDP, xai.ALE),
                 )
-                yield from explainers(name, model, X[:1000], sizes | {n: X[:n]}, kinds)
+                yield from explainers(
+                    name, model, X[:1000], {1: X[:1], n: X[:n]}, kinds
+                )
             yield from results(
                 f"{name}, {n}", xai.KernelSHAP(model).fit(X[:1000]), X[:n]
             )

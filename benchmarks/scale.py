@@ -87,7 +87,7 @@ def workers():
         ("SVM, exact, 1 row", KernelSHAP(svm, algorithm="exact"), X[:400], X[-1]),
         ("SVM, sampled, 1 row", KernelSHAP(svm, tol=0.002), X, X[-1]),
         ("SVM, sampled, 50 rows", KernelSHAP(svm), X, X[-50:]),
-        ("neighbours, sampled, 200 rows", KernelSHAP(near), X, X[-200:]),
+        ("neighbours, sampled, 20 rows", KernelSHAP(near), X, X[-20:]),
         ("SVM, LIME, 300 rows", LIME(svm), X[:999], X[-300:]),
         ("SVM, PDP, 50 rows", PDP(svm), X[:500], X[-50:]),
         ("trees, 50,000 rows", KernelSHAP(trees), X[:2000], X[-50_000:]),

@@ -7,7 +7,6 @@ import pandas as pd
 import shap
 import shapiq
 from lightgbm import LGBMClassifier, LGBMRegressor
-from sklearn.datasets import make_friedman1
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from woodelf.explainer import WoodelfExplainer
 from xgboost import XGBClassifier, XGBRegressor
@@ -90,7 +89,7 @@ def exact():
 
 
 def link():
-    """A boosted classifier's probability, 20 rows against 100; we match each peer's error."""
+    """A boosted probability, 20 rows against 100; we match each peer's error."""
     for name, model in [
         ("credit_data", XGBClassifier(n_jobs=1)),
         ("lending_club", LGBMClassifier(n_jobs=1, verbose=-1)),

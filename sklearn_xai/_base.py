@@ -64,8 +64,8 @@ class Method:
     """Why a faster route was not taken."""
     chunk_rows: int = 2**31
     """The most rows to take at a time."""
-    threads: bool = False
-    """Whether the work is compiled code, best spread over threads by rows."""
+    thread_rows: int = 0
+    """For compiled work, the fewest rows that are worth a thread of their own."""
 
     def explain(self, rows: Rows, job: Job) -> dict[str, np.ndarray]:
         """Fields of an Explanation, ``values`` (n, d, k) among them."""
@@ -289,14 +289,14 @@ class Explainer(TransformerMixin, BaseEstimator):
         # Allocated first, so that a result that cannot fit is refused before any work.
         fields = {"values": np.empty((n, len(problem.players.names), k))}
         fields["predictions"] = np.empty((n, k))
-        workers = Workers(method, self.n_jobs, method.threads)
+        workers = Workers(method, self.n_jobs, threads=method.thread_rows > 0)
         size = method.chunk_rows
-        if method.threads:
-            size = max(min(size, -(-n // workers.count)), 16)
+        if workers.threads:
+            size = min(size, max(-(-n // workers.count), method.thread_rows))
         with start_job(self.n_jobs, self.verbose, type(self).__name__, n) as job:
             chunks = self._chunks(table, single, size, fields["predictions"], job)
             # Few chunks would leave workers idle, so then their batches are spread.
-            if workers.count > 1 and (method.threads or n >= 8 * size * workers.count):
+            if workers.count > 1 and (workers.threads or n >= 8 * size * workers.count):
                 parts = workers.map(_explain_alone, chunks, size / max(n, 1))
             else:
                 parts = (method.explain(rows, job) for rows in chunks)

@@ -13,6 +13,7 @@ import numpy as np
 from ._background import Background, distinct_rows
 from ._evaluation import Evaluator, Job, tiles
 from ._frames import Schema
+from ._linear import Plane, read_plane
 from ._model import Declined, Output
 from ._parallel import Workers
 from ._pipeline import view_of
@@ -44,15 +45,15 @@ class _Piece(NamedTuple):
 
 
 class Overwriter:
-    """Runs tasks on a model's trees if it can, else on its last step or the model."""
+    """Runs tasks on what can be read of a model, else on its last step or the whole."""
 
     def __init__(self, output: Output, background: Background) -> None:
         self.view, self.n_outputs = view_of(output, background), len(output.names)
-        self.trees: Trees | None = None
+        self._read: Plane | Trees | None = None
         self.declined = self.view.declined
         try:
-            self.trees = read_trees(self.view)
-            self._columns = self.trees.columns(self.view.schema, self.view.background)
+            self._read = read_plane(self.view) or read_trees(self.view)
+            self._columns = self._read.columns(self.view.schema, self.view.background)
         except Declined as reason:
             self.declined = self.declined or str(reason)
 
@@ -88,14 +89,16 @@ class Overwriter:
                 pieces.append(
                     _Piece(t, at, chosen, task.points[at : at + step], task.rows)
                 )
-        if self.trees is not None and self.trees.reproduces(schema, points):
-            results = self._from_trees(self.trees.columns(schema, points), pieces, job)
+        if self._read is not None and self._read.reproduces(schema, points):
+            results = self._from_reading(
+                self._read.columns(schema, points), pieces, job
+            )
         else:
             results = self._from_model(schema, points, pieces, job)
         for piece, outputs in zip(pieces, results, strict=True):
             yield piece.task, slice(piece.start, piece.start + len(outputs)), outputs
 
-    def _from_trees(
+    def _from_reading(
         self, points: np.ndarray, pieces: list[_Piece], job: Job
     ) -> Iterator[np.ndarray]:
         starts = [range(0, len(piece.rows), _TREE_ROWS) for piece in pieces]
@@ -108,7 +111,8 @@ class Overwriter:
             for p, own in zip(pieces, starts, strict=True)
             for at in own
         )
-        workers = Workers(self.trees, job.n_jobs, threads=True)
+        small = sum(len(piece.rows) for piece in pieces) < 8 * _TREE_ROWS
+        workers = Workers(self._read, 1 if small else job.n_jobs, threads=True)
         parts = workers.map(_overwrite, calls, 1 / sum(map(len, starts)))
         for own in starts:
             outputs = np.concatenate([next(parts) for _ in own], axis=1)
@@ -149,9 +153,9 @@ class Overwriter:
 
 
 def _overwrite(
-    trees: Trees, call: tuple[np.ndarray, np.ndarray, np.ndarray]
+    read: Plane | Trees, call: tuple[np.ndarray, np.ndarray, np.ndarray]
 ) -> np.ndarray:
-    return trees.overwrite(*call)
+    return read.overwrite(*call)
 
 
 def _mix(

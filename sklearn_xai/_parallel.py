@@ -18,7 +18,7 @@ from sklearn.utils.parallel import Parallel, delayed
 
 # Worker processes take about this long to start, and to serve one call.
 _START_SECONDS = 2.0
-_CALL_SECONDS = 0.1
+_CALL_SECONDS = 0.05
 
 _seconds_wanted = 0.0
 _opened: tuple[str, Any] = ("", None)
@@ -69,13 +69,12 @@ class Workers:
             self.n_jobs,
             prefer=prefer,
             return_as="generator",
-            max_nbytes="16K",
             batch_size=1,
         )(calls)
 
     @cached_property
     def _parcel(self) -> tuple[str, np.ndarray]:
-        # joblib sends an array once, by shared memory or Dask's scatter. Any other
+        # joblib sends a large array once, by shared memory or Dask's scatter. Any other
         # object would be pickled again for every task.
         return uuid.uuid4().hex, np.frombuffer(cloudpickle.dumps(self.shared), np.uint8)
 

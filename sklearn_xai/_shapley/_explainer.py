@@ -3,28 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import partial
 from numbers import Integral
 from typing import Any
 
-import numpy as np
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from .._balance import deal
 from .._base import Explainer, Method, Problem, check_number
 from .._evaluation import Job
+from .._linear import Plane, read_plane
 from .._model import Declined
 from .._pipeline import view_of
 from .._players import Players
 from .._random import draw_seed, stream
 from .._trees import Trees, read_trees
 from ._enumeration import MAX_PLAYERS, Enumeration
-from ._games import BlackBox, Setting
-from ._linear import Linear, read_coefficients
+from ._games import Setting
+from ._linear import Linear
 from ._sampling import BLOCK, Sampling, fewest_evals
 from ._tree import Tree
-from ._walks import Walks
 
 _ALGORITHMS = ("auto", "exact", "sampled")
 _CHEAP_EVALS = 65_536
@@ -144,40 +142,30 @@ class KernelSHAP(Explainer):
         player, p = players.of_column[view.owner], len(players.names)
         predictions = view.predict_background(job)
         setting = Setting(view, player, p, background.weights, predictions, seed)
-        trees, reason = None, None
+        read, reason = None, None
         try:
-            coefficients = read_coefficients(view)
-            trees = read_trees(view) if coefficients is None else None
-            method = self._shortcut(setting, coefficients, trees)
+            read = read_plane(view) or read_trees(view)
+            method = self._shortcut(setting, read)
         except Declined as declined:
             method, reason = None, str(declined)
         if method is None and self._enumerates(setting, reason):
             method = Enumeration(setting)
         elif method is None:
             blocks = deal(background, BLOCK, stream(seed, "blocks"), predictions)
-            arena: Any = BlackBox
-            if trees is not None:
-                arena = partial(
-                    Walks, trees, trees.columns(view.schema, view.background)
-                )
-            method = Sampling(
-                setting, arena, blocks, self.tol, self.max_evals, bool(trees)
-            )
+            trees = read if isinstance(read, Trees) else None
+            method = Sampling(setting, trees, blocks, self.tol, self.max_evals)
         method.declined = view.declined or reason
         return method
 
-    def _shortcut(
-        self, setting: Setting, coefficients: np.ndarray | None, trees: Trees | None
-    ) -> Method | None:
+    def _shortcut(self, setting: Setting, read: Plane | Trees) -> Method | None:
         """The exact route of a model that was read, unless sampling is called for."""
         if self.algorithm == "sampled":
             return None
-        if coefficients is not None:
-            return Linear(setting, coefficients)
-        assert trees is not None
-        if not trees.exact:
+        if isinstance(read, Plane):
+            return Linear(setting, read.coefficients)
+        if not read.exact:
             raise Declined("the output is not a plain sum of the trees")
-        tree = Tree(setting, trees)
+        tree = Tree(setting, read)
         return tree if tree.cheap or self.algorithm == "exact" else None
 
     def _enumerates(self, setting: Setting, reason: str | None) -> bool:

@@ -10,6 +10,7 @@ from __future__ import annotations
 import bisect
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,8 +18,10 @@ import numpy as np
 from .._balance import Blocks
 from .._base import Method, Rows
 from .._evaluation import Job
+from .._trees import Trees
 from ._designs import MAX_CELLS
-from ._games import Games, Outcome, Setting
+from ._games import BlackBox, Games, Outcome, Setting
+from ._walks import Walks
 
 BLOCK = 32
 # Enough permutations, and for few players enough model rows, to judge the error by.
@@ -62,21 +65,26 @@ class Sampling(Method):
     """The ``"sampling"`` and ``"tree-sampling"`` routes."""
 
     setting: Setting
-    arena: Callable[[Setting, Rows, Job], Any]
-    """Makes what plays the games: a ``BlackBox``, or one that walks trees."""
+    trees: Trees | None
+    """What to play the games on, instead of the model."""
     blocks: Blocks
     tol: float
     max_evals: int | None
-    threads: bool = False
 
     def __post_init__(self) -> None:
-        self.name = "tree-sampling" if self.threads else "sampling"
+        self.name = "sampling"
+        self._arena: Callable[[Rows, Job], Any] = partial(BlackBox, self.setting)
+        if self.trees is not None:
+            view, self.thread_rows = self.setting.view, 8
+            background = self.trees.columns(view.schema, view.background)
+            self.name = "tree-sampling"
+            self._arena = partial(Walks, self.trees, background, self.setting)
         self.base_value = self.setting.base_value
         self.chunk_rows = int(np.clip(self.setting.max_games // 16, 1, 64))
 
     def explain(self, rows: Rows, job: Job) -> dict[str, np.ndarray]:
         """Advance all rows' sampling together, so that their games share batches."""
-        arena = self.arena(self.setting, rows, job)
+        arena = self._arena(rows, job)
         samplers = [_Sampler(self, arena, row) for row in range(len(rows.matrix))]
         steps = [sampler.run() for sampler in samplers]
         waiting = {row: next(step) for row, step in enumerate(steps)}
@@ -194,7 +202,7 @@ class _Sampler:
 
     def _walks(self, depth: float) -> bool:
         """Whether a pass of this depth is made of separate permutations."""
-        return self.route.threads or depth < _REGRESSION_DEPTH
+        return self.route.trees is not None or depth < _REGRESSION_DEPTH
 
     def _depths(self, depth: float) -> np.ndarray:
         """Each background row's depth: heavier rows are played more."""
@@ -215,7 +223,7 @@ class _Sampler:
             return rungs[-1]
         single = self._costs(others, 1)
 
-        def cost(depth: float) -> float:
+        def cost(depth: float) -> int:
             depths = self._depths(depth)
             walks = self._walks(depth)
             return depths @ single if walks else self._costs(others, depths).sum()
@@ -227,7 +235,7 @@ class _Sampler:
         """Play every background row, in passes of growing depth."""
         spend_all = self.route.tol == 0
         # Walks on trees are cheap, and have no regression to judge their error by.
-        walks = _FIRST_WALKS if self.route.threads else max(_FIRST_EVALS / self.walk, 8)
+        walks = _FIRST_WALKS if self.route.trees else max(_FIRST_EVALS / self.walk, 8)
         wanted = np.inf if spend_all else walks / len(self.setting.weights)
         estimate = Estimate()
         while depth := self._affordable_depth(_round_up(wanted)):

@@ -31,7 +31,6 @@ class Tree(Method):
     """The ``"tree"`` route: tables where they fit in memory, and descent elsewhere."""
 
     name = "tree"
-    threads = True
 
     def __init__(self, setting: Setting, trees: Trees) -> None:
         self.setting, self.trees, nodes = setting, trees, trees.ensemble.nodes
@@ -50,6 +49,7 @@ class Tree(Method):
             len(self._bit) * n <= _COUNTING
             and len(self._count(every[:1])[0]) * len(every) <= _KEPT_SETS
         )
+        self.thread_rows = 1024 if shallow else 16
         self.cheap = self._tables or n <= _DESCENT_ROWS
         self._batches: list[tuple[np.ndarray, Any]] = []
         cuts = np.flatnonzero(np.diff(self._most.cumsum() // _BATCH_SETS)) + 1
