@@ -22,7 +22,7 @@ LARGEST_EXACT = 2**53
 
 _OBJECT = np.dtype(object)
 _FLOAT = np.dtype(np.float64)
-_NUMERIC = ("integer", "floating", "mixed-integer-float")
+_NUMERIC = ("boolean", "integer", "floating", "mixed-integer-float")
 _NANOSECONDS = {"D": 86_400 * 10**9, "s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 _MS_PER_DAY = 86_400_000
 

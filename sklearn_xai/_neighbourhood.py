@@ -136,9 +136,8 @@ class Neighbourhood:
 
     def hinder(self, rows: np.ndarray, shifts: np.ndarray) -> np.ndarray:
         """Displacements (n_rows, m, n_drifting), less the moves that would cross a bound."""
-        low, high = self._room(
-            cells := rows[:, None].take(self.drifting, axis=2), self.drifting
-        )
+        cells = rows[:, None].take(self.drifting, axis=2)
+        low, high = self._room(cells, self.drifting)
         if ((stretch := self._stretch(cells)) > 1).any():
             shifts = shifts * stretch
         return shifts * ((low <= shifts) & (shifts <= high))

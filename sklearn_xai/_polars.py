@@ -46,7 +46,10 @@ def write(column: Column, floats: np.ndarray, kind: Any, original: Any) -> Any:
     if isinstance(column, Levels):
         kind = pl.Enum(list(column.dtype.categories)) if kind == pl.Enum else kind
         return pl.Series(column.listed(), dtype=kind).gather(floats.astype(np.uint32))
-    missing = is_null(floats) if column.base.kind == "f" else np.isnan(floats)
+    missing = np.isnan(floats)
+    if not (isinstance(column, Times) or column.exact or missing.any()):
+        return pl.Series(floats.astype(column.base, copy=False))
+    missing = is_null(floats) if column.base.kind == "f" else missing
     plain = replace(column, dtype=column.base)
     plain = replace(plain, zone=None) if isinstance(plain, Times) else plain
     series = pl.Series(np.asarray(plain.decode(np.where(missing, 0, floats))))

@@ -186,7 +186,7 @@ class _Accumulation(Effects):
             if other != j and categorical:
                 common = np.flatnonzero(weights > 0.01)
                 profiles += [
-                    mean @ (place == code).astype(float) / 2 for code in common
+                    mean @ (place == code).astype(float) / np.sqrt(8) for code in common
                 ]
             elif other != j:
                 profiles.append(mean @ (weights.cumsum() - weights / 2)[place])
