@@ -1,8 +1,8 @@
 """KernelSHAP, LIME, partial dependence and infidelity as scikit-learn estimators."""
 
-from ._base import explain
 from ._effects import ALE, PDP
 from ._lime import LIME
+from ._reach import explain
 from ._regression import fit_weighted_linear_regression
 from ._results import Curve, Explanation
 from ._shapley import KernelSHAP

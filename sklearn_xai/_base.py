@@ -6,12 +6,11 @@ import copy
 import math
 import warnings
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from numbers import Integral, Real
+from dataclasses import replace
+from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags, check_scalar
 from sklearn.utils.metaestimators import available_if
@@ -20,93 +19,24 @@ from sklearn.utils.validation import check_is_fitted
 from ._background import Background
 from ._evaluation import Evaluator, Job, start_job
 from ._frames import (
-    Schema,
     as_rows,
     as_table,
     copy_table,
-    first_row,
     row_labels,
     take_rows,
 )
 from ._model import (
-    Output,
-    choose_method,
-    choose_output,
     is_trainable,
     tags_of,
     train,
-    transform,
-    unwrap,
 )
 from ._parallel import Workers
 from ._players import Players
+from ._problem import Method, Problem, Rows
 from ._results import Explanation, Kind
 
 # Cells of the input that are encoded at a time.
 _SLAB_CELLS = 2**21
-
-
-@dataclass(frozen=True)
-class Rows:
-    """Encoded rows to explain, with the model's outputs for them."""
-
-    schema: Schema
-    matrix: np.ndarray
-    predictions: np.ndarray
-
-
-class Method:
-    """A fitted way to explain rows. It changes nothing on itself when it does."""
-
-    base_value: np.ndarray
-    name: str = ""
-    declined: str | None = None
-    """Why a faster route was not taken."""
-    chunk_rows: int = 2**31
-    """The most rows to take at a time."""
-    thread_rows: int = 0
-    """For compiled work, the fewest rows that are worth a thread of their own."""
-
-    def explain(self, rows: Rows, job: Job) -> dict[str, np.ndarray]:
-        """Fields of an Explanation, ``values`` (n, d, k) among them."""
-        raise NotImplementedError
-
-
-@dataclass(frozen=True, eq=False)
-class Problem:
-    """What an explainer was fitted to explain."""
-
-    output: Output
-    background: Background
-    players: Players
-    categorical: np.ndarray
-
-    @classmethod
-    def of(
-        cls,
-        model: Any,
-        background: Background,
-        response_method: str = "auto",
-        target: Any = None,
-        groups: Any = None,
-        categorical_features: Any = None,
-    ) -> Problem:
-        """Resolve an explainer's parameters for a fitted model."""
-        schema, rows = background.schema, background.rows
-        sample = schema.decode(rows[np.arange(3) % len(rows)])
-        output = choose_output(
-            model, choose_method(model, response_method), target, sample
-        )
-        categorical = background.categorical(categorical_features)
-        return cls(output, background, Players.of(schema, groups), categorical)
-
-
-def check_number(value: Any, name: str, *, zero: bool = False) -> None:
-    """Raise unless a parameter is finite and positive or, where allowed, zero."""
-    check_scalar(value, name, Real)
-    if not (0 < value < np.inf or (zero and value == 0)):
-        least = "zero or more" if zero else "positive"
-        raise ValueError(f"{name} must be finite and {least}; got {value!r}.")
 
 
 def _model_has(name: str) -> Callable[[Explainer], bool]:
@@ -420,53 +350,3 @@ class Explainer(TransformerMixin, BaseEstimator):
 
 def _explain_alone(method: Method, rows: Rows) -> dict[str, np.ndarray]:
     return method.explain(rows, Job())
-
-
-def last_explainer(obj: Any, X: Any) -> tuple[Explainer | None, Any]:
-    """The explainer in which a Pipeline or search ends, and X as it would get it."""
-    steps, last = unwrap(obj)
-    if hasattr(last, "param_grid") or hasattr(last, "param_distributions"):
-        check_is_fitted(last, "best_estimator_")
-    if not isinstance(last, Explainer):
-        return None, X
-    check_is_fitted(last)
-    if not steps:
-        return last, X
-    if hasattr(steps[0], "vocabulary_") or sparse.issparse(X):
-        return last, transform(steps, X)
-    table, single = as_rows(X, None)
-    table = transform(steps, table)
-    return last, first_row(table) if single else table
-
-
-def explain(obj: Any, X: Any) -> np.ndarray:
-    """Explain rows through a fitted Pipeline or search that ends in an explainer.
-
-    Parameters
-    ----------
-    obj : explainer, Pipeline or search
-        It must be fitted.
-    X : array-like or data frame of shape (n, d), or one row
-        Rows as the first step takes them.
-
-    Returns
-    -------
-    ndarray
-        What the explainer's ``explain`` gives, in the columns that reach it.
-
-    Examples
-    --------
-    >>> from sklearn.pipeline import make_pipeline
-    >>> from sklearn.preprocessing import MinMaxScaler
-    >>> from sklearn_xai import KernelSHAP, explain
-    >>> steps = make_pipeline(MinMaxScaler(), KernelSHAP(lambda X: X.sum(axis=1)))
-    >>> explain(steps.fit([[0, 0], [2, 8]]), [[2, 0]])
-    array([[ 0.5, -0.5]])
-    """
-    explainer, table = last_explainer(obj, X)
-    if explainer is None:
-        raise TypeError(
-            f"This {type(obj).__name__} does not end in an explainer. Wrap the model in "
-            "one: KernelSHAP(model).fit(X_train).explain(X)."
-        )
-    return explainer.explain(table)

@@ -11,10 +11,11 @@ from scipy.special import ndtri
 from scipy.stats import qmc
 from sklearn.utils import check_scalar
 
-from ._base import Explainer, Method, Problem, Rows, check_number
+from ._base import Explainer
 from ._evaluation import BLOCK_CELLS, Evaluator, Job
 from ._neighbourhood import Jumps, Neighbourhood
 from ._players import Players
+from ._problem import Method, Problem, Rows, check_number
 from ._random import draw_seed, stream
 from ._regression import ridge_operator
 

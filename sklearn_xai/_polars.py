@@ -54,7 +54,7 @@ def write(column: Column, floats: np.ndarray, kind: Any, original: Any) -> Any:
     plain = replace(plain, zone=None) if isinstance(plain, Times) else plain
     series = pl.Series(np.asarray(plain.decode(np.where(missing, 0, floats))))
     if missing.any():
-        series = series.set(pl.Series(missing), None)
+        series = series.scatter(np.flatnonzero(missing), None)
     if zone := getattr(column, "zone", None):
         series = series.dt.replace_time_zone("UTC").dt.convert_time_zone(str(zone))
     return series.cast(kind) if column.dtype == original else series

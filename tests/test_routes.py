@@ -34,9 +34,6 @@ from sklearn_xai._model import Output, respond
 from sklearn_xai._shapley import _tree
 from sklearn_xai._trees import _reading
 
-# LightGBM 4.6 invents names for an array's columns, and then misses them.
-pytestmark = pytest.mark.filterwarnings("ignore:X does not have valid feature.*LGBM")
-
 X = normal(200, 5)
 y = tangled(X)
 CLASSES = np.digitize(y, [-0.3, 0.3])

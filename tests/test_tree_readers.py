@@ -26,9 +26,6 @@ from sklearn_xai._model import Declined, Output
 from sklearn_xai._trees._readers import read
 from sklearn_xai._trees._readers._building import float32_limit
 
-# LightGBM 4.6 invents names for an array's columns, and then misses them.
-pytestmark = pytest.mark.filterwarnings("ignore:X does not have valid feature.*LGBM")
-
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=20)
 seeds = st.integers(0, 2**16)
 

@@ -137,8 +137,8 @@ def build(train, method="predict", target="real", data="array", seed=0):
     gap, extremes = [np.nan], [np.inf, -np.inf, 1e300, -1e300]
     levels = [(-1, 6), (0, 6), (-1, 5), (0, 5)]
     if library(model) == "xgboost":
-        # Older releases can crash on an unseen category, and 3.1.0 on a missing one.
-        levels = [(0 if xgb.__version__ == "3.1.0" else -1, 5)]
+        # Older releases can crash on an unseen category.
+        levels = [(-1, 5)]
     for special in ([],) if data == "integers" else (gap + extremes, gap, []):
         hard = _hard(numbers, special, rng)
         for lowest, n_levels in levels:

@@ -11,11 +11,12 @@ from scipy import sparse
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from .._base import Explainer, Problem, Rows
+from .._base import Explainer
 from .._evaluation import Job, start_job
 from .._frames import Schema
 from .._overwriting import Task
 from .._players import Players
+from .._problem import Problem, Rows
 from .._results import Curve
 from ._base import Effects, distinct, interpolate
 from ._grid import as_points, gap, knots

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._base import Method, Problem
 from .._evaluation import Job
 from .._frames import Schema
 from .._overwriting import Overwriter
+from .._problem import Method, Problem
 from .._results import Curve
 
 

@@ -11,9 +11,9 @@ import pandas as pd
 from sklearn.utils import check_scalar
 
 from .._background import quantiles
-from .._base import Problem
 from .._columns import Times
 from .._frames import Schema
+from .._problem import Problem
 
 # Outputs in one result: 2 GiB.
 MAX_CELLS = 2**28

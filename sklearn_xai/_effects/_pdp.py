@@ -11,10 +11,11 @@ import pandas as pd
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from .._base import Explainer, Problem, Rows
+from .._base import Explainer
 from .._evaluation import Job, start_job
 from .._frames import Schema
 from .._overwriting import Task
+from .._problem import Problem, Rows
 from .._results import Curve
 from ._base import Effects, distinct, interpolate
 from ._grid import MAX_CELLS, as_points, knots, make_grid

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from .._base import Method, Rows
 from .._evaluation import Job
+from .._problem import Method, Rows
 from ._games import BlackBox, Games, Setting
 
 MAX_PLAYERS = 20

@@ -10,12 +10,13 @@ from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from .._balance import deal
-from .._base import Explainer, Method, Problem, check_number
+from .._base import Explainer
 from .._evaluation import Job
 from .._linear import Plane, read_plane
 from .._model import Declined
 from .._pipeline import view_of
 from .._players import Players
+from .._problem import Method, Problem, check_number
 from .._random import draw_seed, stream
 from .._trees import Trees, read_trees
 from ._enumeration import MAX_PLAYERS, Enumeration

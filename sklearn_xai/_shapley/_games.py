@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base import Rows
 from .._evaluation import Evaluator, Job, tiles
 from .._pipeline import View, agree
+from .._problem import Rows
 from .._random import permutations
 from ._designs import Enumerated, Sampled, count_pairs, designs
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 from scipy import sparse
 
-from .._base import Method, Rows
 from .._evaluation import Job
 from .._linear import PRECISION
+from .._problem import Method, Rows
 from ._games import Setting, check_total
 
 

@@ -16,8 +16,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._balance import Blocks
-from .._base import Method, Rows
 from .._evaluation import Job
+from .._problem import Method, Rows
 from .._trees import Trees
 from ._designs import MAX_CELLS
 from ._games import BlackBox, Games, Outcome, Setting

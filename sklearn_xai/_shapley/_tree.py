@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .._base import Method, Rows
 from .._evaluation import Job
 from .._model import Declined
+from .._problem import Method, Rows
 from .._trees import HASH_BITS, Trees, kernels
 from ._games import Setting, check_total
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from .._base import Rows
 from .._evaluation import Job
+from .._problem import Rows
 from .._random import permutations
 from .._trees import Trees, kernels
 from ._games import Games, Outcome, Setting, check_total

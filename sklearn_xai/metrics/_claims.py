@@ -11,12 +11,14 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from .._background import Background, check_weights
-from .._base import Explainer, Problem, Rows, last_explainer
+from .._base import Explainer
 from .._evaluation import Evaluator
 from .._frames import as_rows
 from .._model import is_trainable, unwrap
 from .._pipeline import agree
 from .._players import Players
+from .._problem import Problem, Rows
+from .._reach import last_explainer
 from .._results import Explanation, locate
 
 
