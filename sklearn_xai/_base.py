@@ -17,7 +17,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from ._background import Background
-from ._evaluation import Evaluator, Job, start_job
+from ._evaluation import Job, start_job
 from ._frames import (
     as_rows,
     as_table,
@@ -260,7 +260,7 @@ class Explainer(TransformerMixin, BaseEstimator):
             slab = table if n <= step else take_rows(table, slice(start, start + step))
             schema, matrix = problem.background.schema.encode(slab, single)
             if n:
-                outputs = Evaluator(problem.output, schema)(matrix)
+                outputs = problem.predict(schema, matrix)
                 predictions[start : start + step] = outputs
             for at in range(0, len(matrix), size):
                 yield Rows(schema, matrix[at : at + size], outputs[at : at + size])

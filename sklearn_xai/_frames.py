@@ -33,6 +33,11 @@ class Schema:
             return [f"x{j}" for j in range(len(self.columns))]
         return [str(label) for label in self.labels]
 
+    @property
+    def dtypes(self) -> list[Any]:
+        """The type of each column."""
+        return [column.dtype for column in self.columns]
+
     def position(self, feature: Any) -> int:
         """The position of a column given by name or index."""
         return locate(feature, self.labels or self.names)
@@ -209,7 +214,8 @@ def as_table(X: Any, what: str = "X") -> Any:
     if len(X.shape) != 2:
         raise ValueError(
             f"{what} must be a table of rows and columns; got shape {X.shape}. Reshape "
-            "your data: reshape(1, -1) makes one row, and reshape(-1, 1) one column."
+            "your data: reshape(1, -1) makes one row, and reshape(-1, 1) or a Series' "
+            "to_frame() one column. A text counts as one feature, not one a word."
         )
     return X
 

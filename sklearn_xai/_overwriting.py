@@ -13,11 +13,12 @@ import numpy as np
 from ._background import Background, distinct_rows
 from ._evaluation import Evaluator, Job, tiles
 from ._frames import Schema
-from ._linear import Plane, read_plane
+from ._linear import read_plane
 from ._model import Declined, Output
 from ._parallel import Workers
 from ._pipeline import view_of
-from ._trees import Trees, read_trees
+from ._reading import Reading
+from ._trees import read_trees
 
 # Outputs that are held at a time, and rows that go through the trees together.
 _OUTPUT_CELLS = 2**22
@@ -49,7 +50,7 @@ class Overwriter:
 
     def __init__(self, output: Output, background: Background) -> None:
         self.view, self.n_outputs = view_of(output, background), len(output.names)
-        self._read: Plane | Trees | None = None
+        self._read: Reading | None = None
         self.declined = self.view.declined
         try:
             self._read = read_plane(self.view) or read_trees(self.view)
@@ -153,7 +154,7 @@ class Overwriter:
 
 
 def _overwrite(
-    read: Plane | Trees, call: tuple[np.ndarray, np.ndarray, np.ndarray]
+    read: Reading, call: tuple[np.ndarray, np.ndarray, np.ndarray]
 ) -> np.ndarray:
     return read.overwrite(*call)
 

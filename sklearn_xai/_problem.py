@@ -10,9 +10,10 @@ import numpy as np
 from sklearn.utils import check_scalar
 
 from ._background import Background
-from ._evaluation import Job
+from ._evaluation import Evaluator, Job
 from ._frames import Schema
 from ._model import Output, choose_method, choose_output
+from ._pipeline import agree
 from ._players import Players
 
 
@@ -50,6 +51,8 @@ class Problem:
     background: Background
     players: Players
     categorical: np.ndarray
+    probe: np.ndarray | None
+    """An estimator's outputs for the first background rows, unless they are random."""
 
     @classmethod
     def of(
@@ -68,7 +71,31 @@ class Problem:
             model, choose_method(model, response_method), target, sample
         )
         categorical = background.categorical(categorical_features)
-        return cls(output, background, Players.of(schema, groups), categorical)
+        players, probe = Players.of(schema, groups), None
+        if output.method != "__call__":
+            twice = Evaluator(output, schema)(np.tile(rows[:2], (2, 1)))
+            probe, again = np.split(twice, 2)
+            probe = probe if agree(probe, again, 1e-6) else None
+        return cls(output, background, players, categorical, probe)
+
+    def predict(self, schema: Schema, matrix: np.ndarray) -> np.ndarray:
+        """Outputs for rows, from a call that also checks that the model is unchanged."""
+        own, evaluate = self.background.schema, Evaluator(self.output, schema)
+        if self.probe is None or (schema is not own and schema.dtypes != own.dtypes):
+            return evaluate(matrix)
+        outputs = evaluate(np.vstack([matrix, self.background.rows[:2]]))
+        found, scale = outputs[len(matrix) :], np.abs(outputs).max()
+        if not agree(found, self.probe, 1e-4, scale):
+            raise RuntimeError(
+                "The model predicts otherwise for the background than it did at fit. If "
+                "it was trained again, fit the explainer again."
+            )
+        return outputs[: len(matrix)]
+
+    def check_model(self) -> None:
+        """Raise if the model has changed since ``fit``."""
+        if self.probe is not None:
+            self.predict(self.background.schema, self.background.rows[:0])
 
 
 def check_number(value: Any, name: str, *, zero: bool = False) -> None:

@@ -129,6 +129,17 @@ def test_a_fitted_model_is_shared_and_never_changed(make):
     assert joblib.hash(model) == before
 
 
+def test_a_model_that_was_trained_again_is_noticed(make):
+    model = make_pipeline(StandardScaler(), KNeighborsRegressor()).fit(X, y)
+    explainer = make(model).fit(X)
+    model.fit(X + 1, y)
+    with pytest.raises(RuntimeError, match="fit the explainer again"):
+        explainer.explain(X[:3])
+    if hasattr(explainer, "curve"):
+        with pytest.raises(RuntimeError, match="fit the explainer again"):
+            explainer.curve(0)
+
+
 def test_an_unfitted_model_is_cloned_and_trained(make):
     model = Ridge()
     explainer = make(model).set_params(estimator__alpha=7.0).fit(X, y)

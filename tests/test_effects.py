@@ -54,6 +54,7 @@ def test_every_column_of_a_raw_frame(last):
         own = ice(model.predict_proba, frame, name, frame[name][:9]).mean(axis=0)
         assert_allclose(effects[:, j], own - base, atol=1e-12)
     assert list(pdp.curve("job").grid) == ["temp", "fixed", "own"]
+    assert list(pdp.curve("job", grid_size=1).grid) == [frame.job.mode()[0]]
     assert pdp.curve(("job", "late")).values.shape == (3, 2, 3)
 
 

@@ -68,7 +68,7 @@ DENSE = [
 def test_tree_routes_equal_enumeration(name):
     case = READABLE[name]()
     explainer = check_exact(case)
-    assert explainer.algorithm_ == "tree" or "not a plain sum" in explainer.declined_
+    assert explainer.algorithm_ == "tree" or "is a link" in explainer.declined_
     if explainer.algorithm_ != "tree":
         rows = case.rows[:12], case.rows[12:20]
         explainer, result, truth = through_the_model(case, *rows, algorithm="sampled")
@@ -190,6 +190,14 @@ def test_a_long_background_of_a_deep_forest_is_sampled():
     assert np.linalg.norm(auto.explain(data[:3]) - truth) < 0.05 * np.linalg.norm(truth)
 
 
+def test_rows_for_which_the_reading_is_wrong_raise():
+    model = sk.GradientBoostingRegressor(n_estimators=9).fit(X, y)
+    explainer, predict = KernelSHAP(model).fit(X), model.predict
+    model.predict = lambda X: predict(X) + (X[:, 0] > 50)
+    with pytest.raises(RuntimeError, match="pass it as a function"):
+        explainer.explain(X[:3] + 100)
+
+
 def test_a_tree_rounds_to_float32_and_keeps_digits_near_1e10():
     tree = DecisionTreeRegressor().fit([[0], [1]], [1e10, 1e10 + 4096])
     explainer = KernelSHAP(tree).fit([[0.0]])
@@ -212,14 +220,6 @@ def test_a_wrong_reading_declines(fault, monkeypatch):
     explainer = KernelSHAP(model).fit(X[:9])
     assert explainer.algorithm_ == "enumeration"
     assert ("new_field" if fault == "crash" else "as read") in explainer.declined_
-
-
-@pytest.mark.parametrize("model", [lm.Ridge(), DecisionTreeRegressor()])
-def test_a_model_that_was_trained_again_is_noticed(model):
-    explainer = KernelSHAP(model.fit(X, y)).fit(X)
-    model.fit(X, -y)
-    with pytest.raises(RuntimeError, match="fit the explainer again"):
-        explainer.explain(X[:3])
 
 
 @pytest.mark.parametrize(
@@ -251,6 +251,32 @@ def test_linear_models_are_linear_only_on_their_own_scale(model, target, method,
     truth = shapley(getattr(model, method), X[:12], X[12:15], WEIGHTS, [0, 1, 0, 2, 3])
     assert explainer.algorithm_ == route
     assert_allclose(found, truth, atol=1e-10)
+
+
+@pytest.mark.parametrize(
+    ("model", "target", "read"),
+    [
+        (lm.LogisticRegression(), y > 0, True),
+        (lm.LogisticRegression(), CLASSES, True),
+        (LinearDiscriminantAnalysis(), CLASSES, True),
+        (lm.GammaRegressor(alpha=0), np.exp(y), True),
+        (TransformedTargetRegressor(func=np.log, inverse_func=np.exp), np.exp(y), True),
+        (lm.TweedieRegressor(power=0, alpha=0), y, False),
+        (lm.SGDClassifier("log_loss", alpha=0.1, random_state=0), CLASSES, False),
+    ],
+)
+def test_a_link_on_a_linear_score_equals_the_black_box(model, target, read):
+    f = getattr(model.fit(X, target), "predict_proba", model.predict)
+    options = {"algorithm": "sampled", "tol": 0.002, "groups": {"g": [0, 2]}}
+    found = np.atleast_3d(KernelSHAP(model, **options).fit(X[:12]).explain(X[12:15]))
+    outputs = slice(-found.shape[2], None)
+    truth = shapley(f, X[:12], X[12:15], player=[0, 1, 0, 2, 3])
+    assert_allclose(found, np.atleast_3d(truth)[..., outputs], atol=3e-3)
+    pdp = PDP(model).fit(X[:12])
+    curve = pdp.curve(3)
+    expected = np.atleast_3d(ice(f, X[:12], 3, curve.grid))[..., outputs]
+    assert_allclose(np.atleast_3d(curve.individual), expected)
+    assert (pdp.declined_ is None) == read
 
 
 def row_shares(X):

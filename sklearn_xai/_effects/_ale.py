@@ -93,6 +93,7 @@ class ALE(Explainer):
         Curve
         """
         check_is_fitted(self)
+        self._problem.check_model()
         schema = self._problem.background.schema
         if isinstance(feature, list | tuple) and feature not in (schema.labels or ()):
             raise ValueError(

@@ -17,6 +17,7 @@ from .._problem import Problem
 
 # Outputs in one result: 2 GiB.
 MAX_CELLS = 2**28
+_LEVELS = 256
 
 
 def knots(values: np.ndarray, weights: np.ndarray, levels: np.ndarray) -> np.ndarray:
@@ -44,9 +45,12 @@ def make_grid(
     given: Any,
     bounds: tuple[Any, Any],
     size: Any,
+    default_size: int,
 ) -> tuple[Schema, np.ndarray]:
     """A feature's encoded points, and the schema widened to hold them."""
     name, bounded = schema.names[j], any(bound is not None for bound in bounds)
+    if size is None:
+        size = _LEVELS if problem.categorical[j] else default_size
     check_scalar(size, "grid_size", Integral, min_val=1, max_val=10**6)
     if given is not None:
         if bounded or np.ndim(given) != 1 or len(given) == 0:
@@ -63,7 +67,9 @@ def make_grid(
         )
     if bounded:
         return _evenly_spaced(schema, j, bounds, values, size)
-    if not problem.categorical[j]:
+    if problem.categorical[j]:
+        values = np.sort(values[np.argsort(-weights, kind="stable")[:size]])
+    else:
         values = knots(values, weights, np.linspace(0.01, 0.99, size))
     points = np.append(values, gap(problem, j))
     return schema, points if len(points) else np.unique(problem.background.rows[:, j])

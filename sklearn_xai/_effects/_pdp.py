@@ -101,13 +101,15 @@ class PDP(Explainer):
             background's lowest or highest value.
         grid_size : int, default=None
             The number of points between bounds, or the most quantiles. By default 50,
-            and 20 for each of a pair.
+            and 20 for each of a pair. Of a category it keeps the most frequent levels, by
+            default 256.
 
         Returns
         -------
         Curve
         """
         check_is_fitted(self)
+        self._problem.check_model()
         schema = self._problem.background.schema
         several = isinstance(feature, list | tuple) and feature not in (
             schema.labels or ()
@@ -123,9 +125,14 @@ class PDP(Explainer):
             given, low, high, size = (
                 [_side(o, i) for o in options] if len(columns) == 2 else options
             )
-            size = (50, 20)[len(columns) - 1] if size is None else size
             schema, grids[j] = make_grid(
-                self._problem, schema, j, given, (low, high), size
+                self._problem,
+                schema,
+                j,
+                given,
+                (low, high),
+                size,
+                (50, 20)[len(columns) - 1],
             )
         with start_job(self.n_jobs, self.verbose, "PDP") as job:
             return self._method.curve(schema, grids, job)
@@ -156,6 +163,7 @@ class PDP(Explainer):
             Two features that hardly matter can have a high ``h2``, so read both.
         """
         check_is_fitted(self)
+        self._problem.check_model()
         check_scalar(max_features, "max_features", Integral, min_val=2)
         check_scalar(max_rows, "max_rows", Integral, min_val=2)
         schema = self._problem.background.schema

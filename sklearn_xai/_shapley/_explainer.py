@@ -27,6 +27,7 @@ from ._tree import Tree
 
 _ALGORITHMS = ("auto", "exact", "sampled")
 _CHEAP_EVALS = 65_536
+_MODEST_EVALS = 2**21
 
 
 class KernelSHAP(Explainer):
@@ -153,8 +154,7 @@ class KernelSHAP(Explainer):
             method = Enumeration(setting)
         elif method is None:
             blocks = deal(background, BLOCK, stream(seed, "blocks"), predictions)
-            trees = read if isinstance(read, Trees) else None
-            method = Sampling(setting, trees, blocks, self.tol, self.max_evals)
+            method = Sampling(setting, read, blocks, self.tol, self.max_evals)
         method.declined = view.declined or reason
         return method
 
@@ -162,10 +162,10 @@ class KernelSHAP(Explainer):
         """The exact route of a model that was read, unless sampling is called for."""
         if self.algorithm == "sampled":
             return None
+        if not read.additive:
+            raise Declined("the output is a link on the model's score")
         if isinstance(read, Plane):
-            return Linear(setting, read.coefficients)
-        if not read.exact:
-            raise Declined("the output is not a plain sum of the trees")
+            return Linear(setting, read)
         tree = Tree(setting, read)
         return tree if tree.cheap or self.algorithm == "exact" else None
 
@@ -181,8 +181,8 @@ class KernelSHAP(Explainer):
             )
         if self.algorithm == "exact" or p == 1:
             return True
-        cheap = n * 2**p <= _CHEAP_EVALS
-        covered = p <= MAX_PLAYERS and (self.max_evals or 0) >= n * (2**p - 2)
-        return (cheap and self.algorithm == "auto") or (
-            covered and (cheap or self.tol == 0)
-        )
+        evals = n * 2**p
+        covered = p <= MAX_PLAYERS and (self.max_evals or 0) >= evals - 2 * n
+        # A generous cap is no request to spend it, unless tol is 0.
+        covered &= evals <= _MODEST_EVALS or self.tol == 0
+        return covered or (self.algorithm == "auto" and evals <= _CHEAP_EVALS)

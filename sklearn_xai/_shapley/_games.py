@@ -17,6 +17,7 @@ from .._evaluation import Evaluator, Job, tiles
 from .._pipeline import View, agree
 from .._problem import Rows
 from .._random import permutations
+from .._reading import Reading
 from ._designs import Enumerated, Sampled, count_pairs, designs
 
 # Games times players (or columns) that are solved at a time.
@@ -177,11 +178,12 @@ def check_total(
     values: np.ndarray,
     base_value: np.ndarray,
     predictions: np.ndarray,
-    precision: float,
-    scale: float,
+    reading: Reading,
+    setting: Setting,
 ) -> None:
     """Raise unless values found without the model add up to its own predictions."""
-    scale = max(scale, values.max(), -values.min())
+    scale = max(reading.scale, setting.scale, values.max(), -values.min())
+    precision = 10 * reading.precision
     if not agree(
         np.einsum("npk->nk", values) + base_value, predictions, precision, scale
     ):

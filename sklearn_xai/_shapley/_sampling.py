@@ -18,6 +18,7 @@ import numpy as np
 from .._balance import Blocks
 from .._evaluation import Job
 from .._problem import Method, Rows
+from .._reading import Reading
 from .._trees import Trees
 from ._designs import MAX_CELLS
 from ._games import BlackBox, Games, Outcome, Setting
@@ -65,20 +66,19 @@ class Sampling(Method):
     """The ``"sampling"`` and ``"tree-sampling"`` routes."""
 
     setting: Setting
-    trees: Trees | None
+    reading: Reading | None
     """What to play the games on, instead of the model."""
     blocks: Blocks
     tol: float
     max_evals: int | None
 
     def __post_init__(self) -> None:
-        self.name = "sampling"
+        self.name = "tree-sampling" if isinstance(self.reading, Trees) else "sampling"
         self._arena: Callable[[Rows, Job], Any] = partial(BlackBox, self.setting)
-        if self.trees is not None:
+        if self.reading is not None:
             view, self.thread_rows = self.setting.view, 8
-            background = self.trees.columns(view.schema, view.background)
-            self.name = "tree-sampling"
-            self._arena = partial(Walks, self.trees, background, self.setting)
+            background = self.reading.columns(view.schema, view.background)
+            self._arena = partial(Walks, self.reading, background, self.setting)
         self.base_value = self.setting.base_value
         self.chunk_rows = int(np.clip(self.setting.max_games // 16, 1, 64))
 
@@ -202,7 +202,7 @@ class _Sampler:
 
     def _walks(self, depth: float) -> bool:
         """Whether a pass of this depth is made of separate permutations."""
-        return self.route.trees is not None or depth < _REGRESSION_DEPTH
+        return self.route.reading is not None or depth < _REGRESSION_DEPTH
 
     def _depths(self, depth: float) -> np.ndarray:
         """Each background row's depth: heavier rows are played more."""
@@ -234,8 +234,8 @@ class _Sampler:
     def _play_whole(self) -> Steps:
         """Play every background row, in passes of growing depth."""
         spend_all = self.route.tol == 0
-        # Walks on trees are cheap, and have no regression to judge their error by.
-        walks = _FIRST_WALKS if self.route.trees else max(_FIRST_EVALS / self.walk, 8)
+        # Walks on a reading are cheap, and have no regression to judge their error by.
+        walks = _FIRST_WALKS if self.route.reading else max(_FIRST_EVALS / self.walk, 8)
         wanted = np.inf if spend_all else walks / len(self.setting.weights)
         estimate = Estimate()
         while depth := self._affordable_depth(_round_up(wanted)):

@@ -33,7 +33,7 @@ class Tree(Method):
     name = "tree"
 
     def __init__(self, setting: Setting, trees: Trees) -> None:
-        self.setting, self.trees, nodes = setting, trees, trees.ensemble.nodes
+        self.setting, self.trees, nodes = setting, trees, trees.nodes
         self.base_value = setting.base_value
         cells = setting.n_players * len(self.base_value)
         self.chunk_rows = int(np.clip(2**21 // cells, 1, 8192))
@@ -60,7 +60,7 @@ class Tree(Method):
             self._batches.append((some, counted))
 
     def _part(self, some: np.ndarray) -> tuple[Any, ...]:
-        return self.trees.ensemble.nodes, self._bit, self.trees.depth, some
+        return self.trees.nodes, self._bit, self.trees.depth, some
 
     def _count(self, some: np.ndarray) -> Any:
         reference = self._background, self.setting.weights, int(self._most[some].sum())
@@ -80,9 +80,7 @@ class Tree(Method):
             else:
                 values += self._descend(some, columns)
         values = values.transpose(2, 0, 1)
-        scale = max(setting.scale, np.abs(trees.ensemble.intercept).max())
-        precision = 4 * trees.ensemble.precision
-        check_total(values, self.base_value, rows.predictions, precision, scale)
+        check_total(values, self.base_value, rows.predictions, trees, setting)
         return {"values": values}
 
     def _descend(self, some: np.ndarray, columns: np.ndarray) -> np.ndarray:

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from types import ModuleType
+from typing import Any
 
 import numpy as np
 
 from .._columns import Numbers
-from .._evaluation import Evaluator
 from .._frames import Schema
-from .._model import Declined, Output
-from .._pipeline import View, agree, mixed_sources
+from .._model import Declined
+from .._pipeline import View, mixed_sources
 from .._random import stream
+from .._reading import Reading
 from ._format import Ensemble, Nodes
 from ._readers import read
 
@@ -27,45 +29,33 @@ def kernels() -> ModuleType:
 
 
 @dataclass(frozen=True, eq=False)
-class Trees:
-    """The explained outputs of a view, as a function of a sum of trees."""
+class Trees(Reading):
+    """The explained outputs of a view, as a function of sums of trees."""
 
-    view: View
-    ensemble: Ensemble
+    nodes: Nodes
     depth: int
-    exact: bool
-    """Whether the raw scores are the explained outputs."""
+    encode: Callable[[Any], np.ndarray]
 
     def columns(self, schema: Schema, matrix: np.ndarray) -> np.ndarray:
-        """Rows of the view as the (columns, rows) that splits compare."""
-        return np.array(self.ensemble.encode(schema.decode(matrix)).T, order="C")
-
-    def outputs(self, sums: np.ndarray) -> np.ndarray:
-        """The explained outputs (..., k), from sums of leaves (..., scores)."""
-        raw, link = sums + self.ensemble.intercept, self.ensemble.link
-        if self.exact:
-            return raw
-        flat = raw.reshape(-1, raw.shape[-1])
-        selected = self.view.output.select(flat if link is None else link(flat))
-        return selected.reshape(*raw.shape[:-1], -1)
+        return np.array(self.encode(schema.decode(matrix)).T, order="C")
 
     def overwrite(
         self, columns: np.ndarray, chosen: np.ndarray, points: np.ndarray
     ) -> np.ndarray:
-        """Outputs (points, rows, k) with the chosen columns taken from each point."""
-        ensemble = self.ensemble
-        sums = np.zeros((points.shape[1], len(ensemble.intercept), columns.shape[1]))
+        sums = np.zeros((points.shape[1], len(self.intercept), columns.shape[1]))
         columns, points = np.ascontiguousarray(columns), np.ascontiguousarray(points)
-        kernels().overwrite(ensemble.nodes, self.depth, columns, chosen, points, sums)
+        kernels().overwrite(self.nodes, self.depth, columns, chosen, points, sums)
         return self.outputs(sums.transpose(0, 2, 1))
 
-    def reproduces(self, schema: Schema, matrix: np.ndarray) -> bool:
-        """Whether the trees give the model's own outputs for rows of the view."""
-        expected = Evaluator(self.view.output, schema)(matrix)
-        columns = self.columns(schema, matrix)
-        found = self.overwrite(columns, np.zeros(len(columns), bool), columns[:, :1])[0]
-        scale = np.abs(self.ensemble.intercept).max() if self.exact else 0.0
-        return agree(found, expected, self.ensemble.precision, scale)
+    def walk(
+        self, player: np.ndarray, start: np.ndarray, end: np.ndarray, rank: np.ndarray
+    ) -> np.ndarray:
+        n, p = rank.shape
+        turn = np.ascontiguousarray(np.tile(rank.T + 1, 2), np.uint32)
+        ends = np.hstack([start, end]), np.hstack([end, start])
+        changes = np.zeros((2 * n, p + 2, len(self.intercept)))
+        kernels().walk(self.nodes, self.depth, player, *ends, turn, changes)
+        return self.outputs(changes[:, :-1].cumsum(axis=1)).reshape(2, n, p + 1, -1)
 
 
 def read_trees(view: View) -> Trees:
@@ -76,10 +66,8 @@ def read_trees(view: View) -> Trees:
         ensemble = read(
             output.model, output.method, view.schema.decode(rows[:3].copy())
         )
-        exact = ensemble.link is None and output.inverse is None
-        ensemble = _selected(ensemble, output) if exact else ensemble
-        trees = Trees(view, ensemble, ensemble.nodes.depth(), exact)
-        rows = np.vstack([rows, _hard_rows(view, ensemble.nodes)])
+        trees = _stand_in(ensemble, view)
+        rows = np.vstack([rows, _hard_rows(view, trees.nodes)])
         faithful = trees.reproduces(view.schema, rows)
     except Declined:
         raise
@@ -91,17 +79,30 @@ def read_trees(view: View) -> Trees:
     return trees
 
 
-def _selected(ensemble: Ensemble, output: Output) -> Ensemble:
-    """An ensemble without a link, cut down to the explained outputs."""
-    nodes, intercept = ensemble.nodes, output.select(ensemble.intercept[None])[0]
-    if len(intercept) < len(ensemble.intercept):
-        (score,) = np.arange(len(ensemble.intercept))[output.columns]
-        place = np.repeat(score - nodes.first_output, np.diff(nodes.roots))
-        feeds = place[:, None] == np.arange(nodes.value.shape[1])
-        value = (nodes.value * feeds).sum(axis=1, keepdims=True)
-        nodes = nodes._replace(value=value, first_output=0 * nodes.first_output)
-    nodes = nodes._replace(value=output.sign * nodes.value)
-    return replace(ensemble, nodes=nodes, intercept=intercept)
+def _stand_in(ensemble: Ensemble, view: View) -> Trees:
+    """Without a link, the leaves are cut down to the explained outputs."""
+    output, nodes, intercept = view.output, ensemble.nodes, ensemble.intercept
+    if additive := ensemble.link is None and output.inverse is None:
+        if len(output.names) < len(intercept):
+            (score,) = np.arange(len(intercept))[output.columns]
+            place = np.repeat(score - nodes.first_output, np.diff(nodes.roots))
+            feeds = place[:, None] == np.arange(nodes.value.shape[1])
+            value = (nodes.value * feeds).sum(axis=1, keepdims=True)
+            nodes = nodes._replace(value=value, first_output=0 * nodes.first_output)
+        nodes = nodes._replace(value=output.sign * nodes.value)
+        intercept = output.select(intercept[None])[0]
+    scale = float(np.abs(intercept).max()) if additive else 0.0
+    return Trees(
+        view,
+        intercept,
+        ensemble.link,
+        additive,
+        ensemble.precision,
+        scale,
+        nodes,
+        nodes.depth(),
+        ensemble.encode,
+    )
 
 
 def _hard_rows(view: View, nodes: Nodes) -> np.ndarray:
