@@ -99,25 +99,23 @@ def analyses(case, meter, background, rows):
 
 
 def every_call():
-    """Made-up data with 1,000 background rows; MiB is the peak, with the result."""
+    """Made-up data, 1,000 background rows (100 if wide); MiB is the whole peak."""
     matplotlib.use("Agg")
-    for d, n in (5, 100_000), (50, 1000), (500, 100):
+    for d, n, m in (5, 100_000, 1000), (50, 1000, 1000), (500, 100, 100):
         data, y = table(max(n, 1000), d)
         for container, convert in CONTAINERS.items():
             X, case = convert(data), f"{container}, {d} features"
             linear = Ridge().fit(X[:1000], y[:1000])
             meter = Meter(lambda X, w=linear.coef_: np.tanh(np.asarray(X) @ w / 9))
             sizes = {size: X[:size] for size in (1, {5: 1000, 50: 100, 500: 2}[d])}
-            yield from explainers(f"{case}, black box", meter, X[:1000], sizes)
-            yield from analyses(f"{case}, black box", meter, X[:1000], X[: 1000 // d])
+            yield from explainers(f"{case}, black box", meter, X[:m], sizes)
+            yield from analyses(f"{case}, black box", meter, X[:m], X[: 1000 // d])
             for model in linear, XGBRegressor(n_jobs=1).fit(X[:1000], y[:1000]):
                 name, kinds = (
                     f"{case}, {type(model).__name__}",
                     (xai.KernelSHAP, xai.PDP, xai.ALE),
                 )
-                yield from explainers(
-                    name, model, X[:1000], {1: X[:1], n: X[:n]}, kinds
-                )
+                yield from explainers(name, model, X[:m], {1: X[:1], n: X[:n]}, kinds)
             yield from results(
                 f"{name}, {n}", xai.KernelSHAP(model).fit(X[:1000]), X[:n]
             )

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Iterator
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -133,7 +133,7 @@ class LIME(Explainer):
 def _noise(n_pairs: int, d: int, seed: int) -> np.ndarray:
     """Gaussian points from a scrambled Sobol sequence, whitened to unit covariance."""
     if d == 0:
-        return np.empty((0, 0))
+        return np.empty((n_pairs, 0))
     sobol = qmc.Sobol(d, seed=stream(seed, "LIME"))
     points = ndtri(sobol.random_base2((n_pairs - 1).bit_length())[:n_pairs] + 2.0**-31)
     variances, axes = np.linalg.eigh(points.T @ points / n_pairs)
@@ -159,14 +159,14 @@ class _Slopes(Method):
         self.output, self.around, self.alpha = problem.output, around, alpha
         predictions = Evaluator(self.output, background.schema, job)(background.rows)
         self.base_value = background.weights @ predictions
-        half = around.scale(noise)
+        half = around.scale(noise if noise.size else noise[:0])
         self.shifts, self.reach = (
             np.vstack([half, -half]),
             np.abs(half).max(axis=0, initial=0),
         )
-        self.design: Any = self._factor(self.shifts) if len(noise) else None
-        draws = max(len(self.shifts), 500)
-        cells = draws * (len(self.base_value) + 1) + 100 * len(around.widths)
+        self.design: Any = self._factor(self.shifts) if noise.size else None
+        self.n_samples = 2 * len(noise)
+        cells = self.n_samples * (len(self.base_value) + 1 + len(around.widths) // 8)
         self.chunk_rows = max(2**20 // cells, 1)
 
     def _factor(self, shifts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -181,62 +181,73 @@ class _Slopes(Method):
         return design, operator, operator**2 / (1 - leverage[..., None, :]).clip(1e-3)
 
     def explain(self, rows: Rows, job: Job) -> dict[str, np.ndarray]:
-        """Evaluate all moves in one stream, and reduce them as they come."""
-        around, matrix, m = self.around, rows.matrix, len(self.shifts)
-        (n, d), k = matrix.shape, len(self.base_value)
-        free, step = (
-            around.unhindered(matrix, self.reach),
-            max(BLOCK_CELLS // max(m * d, 1), 1),
-        )
-        runs = [
-            own[at : at + step]
-            for own in (np.flatnonzero(free), np.flatnonzero(~free))
-            for at in range(0, len(own) if m else 0, step)
-        ]
-        movers = [mover for mover in around.movers(matrix) if mover[2].chances.any()]
-        n_evals = np.full(n, m)
-        for _, own, jumps in movers:
-            n_evals[own] += np.count_nonzero(jumps.chances, axis=1)
-        shifts: list[np.ndarray] = []
-
-        def drift(own: np.ndarray) -> np.ndarray:
-            shifts.append(
-                self.shifts if free[own[0]] else around.hinder(matrix[own], self.shifts)
-            )
-            return (matrix[own, None] + around.spread_out(shifts[-1])).reshape(-1, d)
-
-        blocks = chain(map(drift, runs), _jumped(matrix, movers))
-        evaluate = Evaluator(self.output, around.widen(rows.schema), job)
-        outputs = evaluate.stream(blocks, int(n_evals.sum()))
+        """Fit the drifting columns, then the jumping ones."""
+        (n, d), k = rows.matrix.shape, len(self.base_value)
+        evaluate = Evaluator(self.output, self.around.widen(rows.schema), job)
         fit, squares = np.zeros((2, n, d, k)), np.zeros((2, n, k))
-        for own in runs:
-            changes = (
-                next(outputs).reshape(len(own), m, k) - rows.predictions[own, None]
-            )
-            cells = slice(None), own[:, None], around.drifting
-            fit[cells], squares[:, own] = self._regress(shifts.pop(0), changes)
-        swapped = around.swapped(matrix)
+        n_evals, swapped = (
+            np.full(n, len(self.shifts)),
+            self.around.swapped(rows.matrix),
+        )
+        for own, shifts, changes in self._drifts(rows, evaluate):
+            cells = slice(None), own[:, None], self.around.drifting
+            fit[cells], squares[:, own] = self._regress(shifts, changes)
         fit[:, swapped] = 0
-        for j, own, jumps in movers:
-            changes, tried = (
-                np.zeros((*jumps.chances.shape, k)),
-                np.nonzero(jumps.chances),
-            )
-            changes[tried] = next(outputs) - rows.predictions[own[tried[0]]]
+        for j, own, jumps, changes in self._jumps(rows, evaluate):
             fit[:, own, j], more = _average(jumps, changes)
-            fit[0, own, j] /= 1 + self.alpha / max(m, 500)
+            # Shrunk as the ridge shrinks the other slopes.
+            fit[0, own, j] /= 1 + self.alpha / self.n_samples
             squares[:, own] += more
-        list(outputs)
+            n_evals[own] += np.count_nonzero(jumps.chances, axis=1)
         missed = np.divide(
             squares[0], squares[1], out=np.ones((n, k)), where=squares[1] > 0
         )
         return {
             "values": fit[0],
             "std_errors": np.sqrt(fit[1]),
-            "scales": np.where(swapped, 1, around.spreads),
+            "scales": np.where(swapped, 1, self.around.spreads),
             "local_r2": 1 - missed,
             "n_evals": n_evals,
         }
+
+    def _drifts(
+        self, rows: Rows, evaluate: Evaluator
+    ) -> Iterator[tuple[np.ndarray, ...]]:
+        """For runs of rows: their positions, displacements and changes of output."""
+        around, matrix, m = self.around, rows.matrix, len(self.shifts)
+        free = around.unhindered(matrix, self.reach)
+        step = max(BLOCK_CELLS // max(m * matrix.shape[1], 1), 1)
+        runs = [
+            own[at : at + step]
+            for own in (np.flatnonzero(free), np.flatnonzero(~free))
+            for at in range(0, len(own) if m else 0, step)
+        ]
+        pending: deque[np.ndarray] = deque()
+
+        def moved(own: np.ndarray) -> np.ndarray:
+            shifts = (
+                self.shifts if free[own[0]] else around.hinder(matrix[own], self.shifts)
+            )
+            pending.append(shifts)
+            return (matrix[own, None] + around.spread_out(shifts)).reshape(
+                len(own) * m, -1
+            )
+
+        outputs = evaluate.stream(map(moved, runs), len(matrix) * m)
+        for own, flat in zip(runs, outputs, strict=True):
+            changes = flat.reshape(len(own), m, -1) - rows.predictions[own, None]
+            yield own, pending.popleft(), changes
+
+    def _jumps(self, rows: Rows, evaluate: Evaluator) -> Iterator[tuple[Any, ...]]:
+        """For each column that jumps: its rows, their options and changes of output."""
+        movers = self.around.movers(rows.matrix)
+        total = sum(np.count_nonzero(jumps.chances) for _, _, jumps in movers)
+        outputs = evaluate.stream(_jumped(rows.matrix, movers), int(total))
+        for (j, own, jumps), flat in zip(movers, outputs, strict=True):
+            changes = np.zeros((*jumps.chances.shape, flat.shape[1]))
+            tried = np.nonzero(jumps.chances)
+            changes[tried] = flat - rows.predictions[own[tried[0]]]
+            yield j, own, jumps, changes
 
     def _regress(self, shifts: np.ndarray, changes: np.ndarray) -> tuple[Any, Any]:
         """Slopes and variances (n, d, k); residual and total sums of squares (n, k)."""

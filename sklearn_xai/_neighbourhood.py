@@ -188,7 +188,8 @@ class Neighbourhood:
         for swap, cells in ((True, swapped), (False, self.jumping & ~swapped)):
             for j in np.flatnonzero(cells.any(axis=0)).tolist():
                 own = np.flatnonzero(cells[:, j])
-                found.append((j, own, self.jumps(j, rows[own, j], swap)))
+                if (jumps := self.jumps(j, rows[own, j], swap)).chances.any():
+                    found.append((j, own, jumps))
         return found
 
 

@@ -21,6 +21,8 @@ from .._problem import Problem, Rows
 from .._reach import last_explainer
 from .._results import Explanation, locate
 
+_SETTINGS = "response_method", "target", "groups", "categorical_features"
+
 
 class Claim(NamedTuple):
     """One method's attributions."""
@@ -61,12 +63,7 @@ def read_trial(
     """Check the arguments of a metric, and run the explainers among them."""
     if kind not in (None, "slopes", "contributions"):
         raise ValueError(f"kind must be 'slopes' or 'contributions'; got {kind!r}.")
-    if unknown := settings.keys() - {
-        "response_method",
-        "target",
-        "groups",
-        "categorical_features",
-    }:
+    if unknown := settings.keys() - _SETTINGS:
         raise TypeError(
             f"Unknown options {sorted(unknown)}; see sklearn_xai.infidelity."
         )
@@ -92,7 +89,7 @@ def read_trial(
     if is_trainable(model):
         raise ValueError(f"The {type(model).__name__} is not fitted. Fit it first.")
     if explainers and (own is not None or _same_model(explainers[0], model)):
-        for name in ("response_method", "target", "groups", "categorical_features"):
+        for name in _SETTINGS:
             settings.setdefault(name, getattr(explainers[0], name, None))
     problem = Problem.of(model, reference or Background.read(table), **settings)
     schema, matrix = problem.background.schema.encode(table, single)

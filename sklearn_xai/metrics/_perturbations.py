@@ -59,8 +59,6 @@ def noisy(trial: Trial, shape: str, std: float, m: int, seed: int, job: Job) -> 
     for some in chunks(n, m * max(d, rows.predictions.shape[1])):
         moved, shifts = drift(around, rows.matrix[some], m, shape, rng)
         for j, own, jumps in around.movers(rows.matrix[some]):
-            if not jumps.chances.any():
-                continue
             when = rng.random((len(own), m)).argpartition(count - 1, axis=1)[:, :count]
             levels = (np.arange(count) + rng.random((len(own), 1))) / count
             option = (

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 _QUANTITY = {
     "contributions": ("contribution", "to"),
-    "slopes": ("slope \N{MULTIPLICATION SIGN} spread", "of"),
+    "slopes": ("slope \N{MULTIPLICATION SIGN} spread", "for"),
 }
 _SWARM_DOTS = 1500
 _SWARM_BINS = 150

@@ -167,7 +167,7 @@ class FeatureAxis:
             self.axis.set_major_formatter(dates.ConciseDateFormatter(locator, zone))
         else:
             whole = bool(np.all(numbers % 1 == 0))
-            bins = int(np.clip(1.2 * self.inches, 3, 8))
+            bins = int(np.clip(1.2 * self.inches, 5, 8))
             locator = ticker.MaxNLocator(bins, steps=[1, 2, 5, 10], integer=whole)
         self.axis.set_major_locator(locator)
         if len(slotted):
