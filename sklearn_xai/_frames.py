@@ -52,6 +52,8 @@ class Schema:
             dtype = np.result_type(self.dtype, X.dtype)
             schema = self if dtype == self.dtype else _plain_schema(dtype, X.shape[1])
             return schema, np.array(X, np.float64, order="C")
+        if self._floats and _holds_floats(X):
+            return self, np.array(X.to_numpy(), order="C")
         by_value = by_value or (self.labels is not None and _labels(X) is None)
         return self._encode_arrays(dict(enumerate(_arrays(X))), by_value)
 
@@ -97,6 +99,11 @@ class Schema:
             and not any(getattr(column, "exact", None) for column in self.columns)
         )
 
+    @cached_property
+    def _floats(self) -> bool:
+        """Whether all columns are float64, so that they need no work one by one."""
+        return all(dtype == np.float64 for dtype in set(self.dtypes))
+
     def decode(self, matrix: np.ndarray) -> Any:
         """The table that the model receives. It may share the matrix's memory."""
         if self._plain:
@@ -127,7 +134,7 @@ class PandasSchema(Schema):
 
     def decode(self, matrix: np.ndarray) -> pd.DataFrame:
         """The frame that the model receives."""
-        if all(column.dtype == np.float64 for column in self.columns):
+        if self._floats:
             return pd.DataFrame(matrix, columns=self.header, copy=False)
         return _pandas_frame(self._decode_arrays(matrix), self.header)
 
@@ -144,8 +151,10 @@ class PolarsSchema(Schema):
     def decode(self, matrix: np.ndarray) -> Any:
         """The frame that the model receives."""
         floats = _transposed(matrix)
+        if self._floats and not np.isnan(floats).any():
+            return _polars.frame(floats.T, self.names)
         series = map(_polars.write, self.columns, floats, self.types, self.original)
-        return _polars.frame(dict(zip(self.names, series, strict=True)))
+        return _polars.frame(dict(zip(self.names, series, strict=True)), self.names)
 
 
 @dataclass(frozen=True, eq=False)
@@ -308,6 +317,13 @@ def _is_plain(X: Any) -> bool:
     if X.dtype.kind in "bf":
         return True
     return X.min(initial=0) > -LARGEST_EXACT and X.max(initial=0) < LARGEST_EXACT
+
+
+def _holds_floats(X: Any) -> bool:
+    """Whether this is a frame of float64 columns, with no gaps but NaN."""
+    if isinstance(X, pd.DataFrame):
+        return all(dtype == np.float64 for dtype in set(X.dtypes))
+    return _polars.is_frame(X) and _polars.holds_floats(X)
 
 
 def _plain_schema(dtype: np.dtype, width: int) -> Schema:

@@ -18,11 +18,10 @@ from ._model import Declined, Output
 from ._parallel import Workers
 from ._pipeline import view_of
 from ._reading import Reading
-from ._trees import read_trees
+from ._trees import ROWS, read_trees
 
-# Outputs that are held at a time, and rows that go through the trees together.
+# Outputs that are held at a time.
 _OUTPUT_CELLS = 2**22
-_TREE_ROWS = 2048
 
 
 class Task(NamedTuple):
@@ -102,17 +101,17 @@ class Overwriter:
     def _from_reading(
         self, points: np.ndarray, pieces: list[_Piece], job: Job
     ) -> Iterator[np.ndarray]:
-        starts = [range(0, len(piece.rows), _TREE_ROWS) for piece in pieces]
+        starts = [range(0, len(piece.rows), ROWS) for piece in pieces]
         calls = (
             (
-                self._columns.take(p.rows[at : at + _TREE_ROWS], axis=1),
+                self._columns.take(p.rows[at : at + ROWS], axis=1),
                 p.chosen,
                 points.take(p.points, axis=1),
             )
             for p, own in zip(pieces, starts, strict=True)
             for at in own
         )
-        small = sum(len(piece.rows) for piece in pieces) < 8 * _TREE_ROWS
+        small = sum(len(piece.rows) for piece in pieces) < 8 * ROWS
         workers = Workers(self._read, 1 if small else job.n_jobs, threads=True)
         parts = workers.map(_overwrite, calls, 1 / sum(map(len, starts)))
         for own in starts:

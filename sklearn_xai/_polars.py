@@ -60,8 +60,17 @@ def write(column: Column, floats: np.ndarray, kind: Any, original: Any) -> Any:
     return series.cast(kind) if column.dtype == original else series
 
 
-def frame(series: dict[str, Any]) -> Any:
-    """A frame of named series."""
+def holds_floats(X: Any) -> bool:
+    """Whether every column is Float64, without nulls."""
     import polars as pl
 
-    return pl.DataFrame(series)
+    return set(X.dtypes) == {pl.Float64} and not any(X.null_count().row(0))
+
+
+def frame(data: Any, names: list[str]) -> Any:
+    """A frame of named series, or of a matrix's columns."""
+    import polars as pl
+
+    return pl.DataFrame(
+        data, names, orient="row" if isinstance(data, np.ndarray) else None
+    )

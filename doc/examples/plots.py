@@ -18,7 +18,8 @@ result = KernelSHAP(model).fit(X).explanation(X)
 # %%
 # Every plot takes ``ax``. Index the result to choose rows.
 
-figure, (left, right) = plt.subplots(1, 2, figsize=(11, 4), layout="constrained")
+figure = plt.figure(figsize=(11, 4), layout="constrained")
+left, right = figure.subplots(1, 2, gridspec_kw={"wspace": 0.08})
 result[0].plot.waterfall(max_features=8, ax=left)
 result.plot.beeswarm(max_features=8, ax=right)
 plt.show()

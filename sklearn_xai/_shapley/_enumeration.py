@@ -6,6 +6,7 @@ import numpy as np
 
 from .._evaluation import Job
 from .._problem import Method, Rows
+from .._trees import Trees
 from ._games import BlackBox, Games, Setting
 
 MAX_PLAYERS = 20
@@ -16,8 +17,8 @@ class Enumeration(Method):
 
     name = "enumeration"
 
-    def __init__(self, setting: Setting) -> None:
-        self.setting = setting
+    def __init__(self, setting: Setting, trees: Trees | None) -> None:
+        self.setting, self.trees = setting, trees
         self.base_value = setting.base_value
         evals = len(setting.weights) * 2**setting.n_players
         self.chunk_rows = max(min(2**21 // evals, setting.max_games), 1)
@@ -25,7 +26,7 @@ class Enumeration(Method):
     def explain(self, rows: Rows, job: Job) -> dict[str, np.ndarray]:
         """Average each row's games over the background."""
         setting, n = self.setting, len(rows.matrix)
-        box = BlackBox(setting, rows, job)
+        box = BlackBox(setting, rows, job, self.trees)
         values = np.zeros((n, setting.n_players, rows.predictions.shape[1]))
         n_evals = np.zeros(n, np.int64)
         others = np.arange(len(setting.weights))

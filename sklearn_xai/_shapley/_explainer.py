@@ -151,7 +151,7 @@ class KernelSHAP(Explainer):
         except Declined as declined:
             method, reason = None, str(declined)
         if method is None and self._enumerates(setting, reason):
-            method = Enumeration(setting)
+            method = Enumeration(setting, read if isinstance(read, Trees) else None)
         elif method is None:
             blocks = deal(background, BLOCK, stream(seed, "blocks"), predictions)
             method = Sampling(setting, read, blocks, self.tol, self.max_evals)

@@ -18,6 +18,7 @@ from .._pipeline import View, agree
 from .._problem import Rows
 from .._random import permutations
 from .._reading import Reading
+from .._trees import Trees
 from ._designs import Enumerated, Sampled, count_pairs, designs
 
 # Games times players (or columns) that are solved at a time.
@@ -78,12 +79,17 @@ class Setting:
 
 
 class BlackBox:
-    """Plays games for some rows by calling the model on mixed rows."""
+    """Plays games for some rows by calling the model, or its trees, on mixed rows."""
 
-    def __init__(self, setting: Setting, rows: Rows, job: Job) -> None:
+    def __init__(
+        self, setting: Setting, rows: Rows, job: Job, trees: Trees | None = None
+    ) -> None:
         self._setting = setting
         schema, matrix = setting.view.lift(rows.schema, rows.matrix)
-        self._evaluate = Evaluator(setting.view.output, schema, job)
+        output: Any = setting.view.output
+        if trees and not trees.quick and trees.reproduces(schema, matrix):
+            output = trees.predict
+        self._evaluate = Evaluator(output, schema, job)
         self._rows = matrix.view(np.int64)
         self._others = setting.view.background.view(np.int64)
         self._predictions = rows.predictions

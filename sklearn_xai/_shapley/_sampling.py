@@ -33,8 +33,10 @@ _DEFAULT_WALKS = 20_000
 _LADDER = 2 ** (np.arange(16 * 40) / 16)
 # Below this depth, separate permutations are more accurate than one regression.
 _REGRESSION_DEPTH = 4
-# Background rows that walk a second time, to show the error of those that walk once.
+# Background rows that walk a second time, to show the error of those that walk once:
+# where it decides when to stop, and where the budget is tight.
 _SECOND_WALKS = 64
+_FEWEST_SECOND_WALKS = 16
 
 
 def fewest_evals(n_players: int) -> int:
@@ -210,7 +212,7 @@ class _Sampler:
         depths = depth * 2 ** np.rint(np.log2(weights * n))
         if not self._walks(depth):
             return depths.clip(2, max(MAX_CELLS / self.setting.n_players**2, 2))
-        least = 1 + np.clip(_SECOND_WALKS / n, 1 / 8, 1)
+        least = 1 + np.clip(_FEWEST_SECOND_WALKS / n, 1 / 8, 1)
         # Multiples of the golden ratio spread the odd permutations evenly over the rows.
         spare = np.arange(n) * 0.6180339887498949 % 1
         return np.floor(depths.clip(least, max(self.setting.max_games, 2)) + spare)
@@ -238,7 +240,8 @@ class _Sampler:
         walks = _FIRST_WALKS if self.route.reading else max(_FIRST_EVALS / self.walk, 8)
         wanted = np.inf if spend_all else walks / len(self.setting.weights)
         estimate = Estimate()
-        while depth := self._affordable_depth(_round_up(wanted)):
+        least = 1 + min(_SECOND_WALKS / len(self.setting.weights), 1)
+        while depth := self._affordable_depth(max(_round_up(wanted), least)):
             play = self._walk_all if self._walks(depth) else self._regress_all
             found = yield from play(self._depths(depth))
             if not np.any(found.variances):

@@ -70,3 +70,5 @@ class Ensemble:
     """From raw scores (n, n_raw) to flat outputs (n, k). None if they are equal."""
     precision: float = 1e-9
     """The relative rounding error of the library's own sums."""
+    quick: bool = False
+    """Whether the library predicts sooner than a walk through these nodes does."""

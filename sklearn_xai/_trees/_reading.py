@@ -19,6 +19,8 @@ from ._format import Ensemble, Nodes
 from ._readers import read
 
 _CHECKED_ROWS = 256
+# Rows that go through the trees together.
+ROWS = 2048
 
 
 def kernels() -> ModuleType:
@@ -35,9 +37,18 @@ class Trees(Reading):
     nodes: Nodes
     depth: int
     encode: Callable[[Any], np.ndarray]
+    quick: bool
 
     def columns(self, schema: Schema, matrix: np.ndarray) -> np.ndarray:
         return np.array(self.encode(schema.decode(matrix)).T, order="C")
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The model's outputs for a table."""
+        cells, blocks = self.encode(X), range(0, X.shape[0], ROWS)
+        nothing = np.zeros(cells.shape[1], bool), cells[:1].T
+        return np.vstack(
+            [self.overwrite(cells[at : at + ROWS].T, *nothing)[0] for at in blocks]
+        )
 
     def overwrite(
         self, columns: np.ndarray, chosen: np.ndarray, points: np.ndarray
@@ -102,6 +113,7 @@ def _stand_in(ensemble: Ensemble, view: View) -> Trees:
         nodes,
         nodes.depth(),
         ensemble.encode,
+        ensemble.quick,
     )
 
 

@@ -88,7 +88,9 @@ def read(model: Any, method: str, X: Any) -> Ensemble:
     elif method == "predict" and kind is cb.CatBoostRegressor:
         # Private, but it alone knows which losses a regressor's predict transforms.
         link = _PREDICTIONS[model._get_default_prediction_type()]
-    result = Ensemble(nodes, intercept, partial(to_floats, coders=coders), link)
+    result = Ensemble(
+        nodes, intercept, partial(to_floats, coders=coders), link, quick=True
+    )
     return with_both_classes(result) if method == "predict_proba" else result
 
 
