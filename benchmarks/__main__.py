@@ -12,7 +12,7 @@ from importlib.metadata import version
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from . import calls, curves, local, sampling, scale, trees
+from . import calls, curves, local, others, sampling, scale, trees
 
 SECTIONS = {
     "sampled": sampling.sampled,
@@ -22,6 +22,9 @@ SECTIONS = {
     "pipeline": sampling.pipeline,
     "trees": trees.exact,
     "link": trees.link,
+    "linear": others.linear,
+    "slow": others.slow,
+    "plots": others.plots,
     "curves": curves.partial_dependence,
     "lime": local.lime,
     "search": local.search,

@@ -50,7 +50,7 @@ def last_output(values):
 
 
 def exact():
-    """Exact values, with the explainer's set-up; errors are against enumeration."""
+    """Exact values with set-up; errors are against enumeration, or on ames against us."""
     every = {"shap": shap_trees, "woodelf": woodelf, "shapiq": shapiq_trees}
     shap_alone = {"shap": shap_trees}
     for name, model, n, n_background, methods in [

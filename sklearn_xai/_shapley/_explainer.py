@@ -22,7 +22,7 @@ from .._trees import Trees, read_trees
 from ._enumeration import MAX_PLAYERS, Enumeration
 from ._games import Setting
 from ._linear import Linear
-from ._sampling import BLOCK, Sampling, fewest_evals
+from ._sampling import Sampling, block_size, fewest_evals
 from ._tree import Tree
 
 _ALGORITHMS = ("auto", "exact", "sampled")
@@ -153,7 +153,8 @@ class KernelSHAP(Explainer):
         if method is None and self._enumerates(setting, reason):
             method = Enumeration(setting, read if isinstance(read, Trees) else None)
         elif method is None:
-            blocks = deal(background, BLOCK, stream(seed, "blocks"), predictions)
+            size = block_size(len(predictions))
+            blocks = deal(background, size, stream(seed, "blocks"), predictions)
             method = Sampling(setting, read, blocks, self.tol, self.max_evals)
         method.declined = view.declined or reason
         return method

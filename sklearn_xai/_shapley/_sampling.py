@@ -24,9 +24,9 @@ from ._designs import MAX_CELLS
 from ._games import BlackBox, Games, Outcome, Setting
 from ._walks import Walks
 
-BLOCK = 32
+_BLOCK = 32
 # Enough permutations, and for few players enough model rows, to judge the error by.
-_FIRST_WALKS = 8 * BLOCK
+_FIRST_WALKS = 8 * _BLOCK
 _FIRST_EVALS = 512
 _DEFAULT_WALKS = 20_000
 # Depths come from a ladder, so that rows share designs.
@@ -42,6 +42,12 @@ _FEWEST_SECOND_WALKS = 16
 def fewest_evals(n_players: int) -> int:
     """The model rows of two permutations, the least that gives a standard error."""
     return 4 * (n_players - 1)
+
+
+def block_size(n_rows: int) -> int:
+    """Slots in a block. Padding a short background would play some of its rows twice."""
+    sizes = range(_BLOCK - 8, _BLOCK + 9) if n_rows < _FIRST_WALKS else [_BLOCK]
+    return min(sizes, key=lambda size: (-n_rows % size, abs(size - _BLOCK)))
 
 
 class Estimate(NamedTuple):
@@ -127,6 +133,7 @@ class _Sampler:
         )
         self.walk = 2 * (self.setting.n_players - 1)
         self.budget = route.max_evals or _DEFAULT_WALKS * self.walk
+        self.block = route.blocks.rows.shape[1]
         self.spent = 0
         self.next_key = 0
 
@@ -150,9 +157,9 @@ class _Sampler:
             done = int(estimate.weight)
             wanted = needed - done
             if done and not spend_all:
-                wanted = max(min(wanted, 3 * done), 4 * BLOCK)
+                wanted = max(min(wanted, 3 * done), 4 * self.block)
             count = self._affordable_slots(done, wanted)
-            if count < (BLOCK if done else 2):
+            if count < (self.block if done else 2):
                 return estimate
             estimate = estimate.merge((yield from self._play_slots(done, count)))
             if not spend_all:
@@ -180,16 +187,16 @@ class _Sampler:
 
     def _affordable_slots(self, start: int, wanted: float) -> int:
         """How many slots to play next: whole blocks, where there are enough of them."""
-        most = max(self.setting.max_games // BLOCK, 8)
+        most = max(self.setting.max_games // self.block, 8)
         left = self.budget - self.spent
-        count = BLOCK * min(int(np.ceil(wanted / BLOCK)), most)
+        count = self.block * min(int(np.ceil(wanted / self.block)), most)
         if count * self.walk > left:
             others = self.route.blocks.rows.take(
                 np.arange(start, start + count), mode="wrap"
             )
             costs = self._costs(others, 1)
             count = int(np.searchsorted(np.cumsum(costs.clip(1)), left, "right"))
-        return count if count < 4 * BLOCK else count // BLOCK * BLOCK
+        return count if count < 4 * self.block else count // self.block * self.block
 
     def _play_slots(self, start: int, count: int) -> Steps:
         """Walk one permutation for each of some slots."""
@@ -198,7 +205,7 @@ class _Sampler:
         weights = blocks.weights.take(slots, mode="wrap")
         outcome = yield from self._play(others, 1)
         gaps = self.setting.predictions[others] - self.route.base_value
-        unit = BLOCK if count >= 4 * BLOCK else 1
+        unit = self.block if count >= 4 * self.block else 1
         values, variances = _corrected_mean(outcome.values, gaps, weights, unit)
         return Estimate(values, variances, count)
 
