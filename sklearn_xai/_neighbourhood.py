@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -74,7 +74,7 @@ class Neighbourhood:
         self, j: int, column: Numbers, values: np.ndarray, step: float
     ) -> None:
         self._steps[j] = step
-        base = column.base if column.base.kind == "f" else np.dtype(float)
+        base: Any = column.base if column.base.kind == "f" else np.dtype(float)
         # Noise must be well above the rounding of the value that it is added to.
         self._grain[j] = float(np.finfo(base).eps) ** 0.75
         holds = step or column.base.kind == "f"

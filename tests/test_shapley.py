@@ -226,6 +226,12 @@ def test_the_budget_is_kept_and_reported(n, max_evals):
     assert_allclose(result.values.sum(axis=1), result.predictions - result.base_values)
 
 
+def test_the_budget_is_spent_also_where_most_values_are_equal():
+    X = np.where(normal(5000, 40, seed=1) > 1.3, normal(5000, 40), 0)
+    result = KernelSHAP(tangled, tol=0, max_evals=8000).fit(X).explanation(X[:3])
+    assert (result.n_evals > 7000).all()
+
+
 def test_rows_that_stop_at_the_cap_are_marked_with_one_warning():
     explainer = KernelSHAP(tangled, tol=1e-4, max_evals=200).fit(normal(50, 12))
     with pytest.warns(UserWarning, match="3 of 3 rows stopped at max_evals") as caught:

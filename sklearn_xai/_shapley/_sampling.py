@@ -125,12 +125,8 @@ class _Sampler:
     """The sampling of one row. It depends on no other row."""
 
     def __init__(self, route: Sampling, arena: Any, row: int) -> None:
-        self.route, self.setting, self.arena, self.row = (
-            route,
-            route.setting,
-            arena,
-            row,
-        )
+        self.route, self.setting = route, route.setting
+        self.arena, self.row = arena, row
         self.walk = 2 * (self.setting.n_players - 1)
         self.budget = route.max_evals or _DEFAULT_WALKS * self.walk
         self.block = route.blocks.rows.shape[1]
@@ -149,7 +145,10 @@ class _Sampler:
         n, n_slots = len(self.setting.weights), self.route.blocks.rows.size
         spend_all = self.route.tol == 0
         estimate = Estimate()
-        needed = self.budget / self.walk if spend_all else _FIRST_WALKS
+        needed: float = _FIRST_WALKS
+        if spend_all:
+            costs = self._costs(self.route.blocks.rows.ravel()[:_FIRST_WALKS], 1)
+            needed = max(self.budget / max(costs.mean(), 1), 2)
         while True:
             whole = needed >= (n_slots if estimate.weight else n)
             if whole and self._affordable_depth(1):
