@@ -421,7 +421,7 @@ def test_a_missing_matplotlib_gives_the_install_command(name, monkeypatch):
     for module in list(sys.modules):
         if module.partition(".")[0] == "matplotlib":
             monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(ImportError, match=r'pip install "sklearn-xai\[plot\]"'):
+    with pytest.raises(ImportError, match="pip install matplotlib"):
         draw(name, {"a": ["x"], "b": ["y"]}, ["prediction"])
 
 

@@ -45,7 +45,7 @@ def axes(ax: Axes | None, size: tuple[float, float]) -> Axes:
         import matplotlib.pyplot as plt
     except ImportError as error:
         raise ImportError(
-            'Plots need matplotlib. Install it with: pip install "sklearn-xai[plot]"'
+            "Plots need matplotlib. Install it with: pip install matplotlib"
         ) from error
     ax = plt.subplots(figsize=size, layout="constrained")[1]
     ax.spines[["top", "right"]].set_visible(False)
