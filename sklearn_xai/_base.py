@@ -224,7 +224,7 @@ class Explainer(TransformerMixin, BaseEstimator):
         if workers.threads:
             size = min(size, max(-(-n // workers.count), method.thread_rows))
         with start_job(self.n_jobs, self.verbose, type(self).__name__, n) as job:
-            chunks = self._chunks(table, single, size, fields["predictions"], job)
+            chunks = self._chunks(table, single, size, fields["predictions"])
             # Few chunks would leave workers idle, so then their batches are spread.
             if workers.count > 1 and (workers.threads or n >= 8 * size * workers.count):
                 parts = workers.map(_explain_alone, chunks, size / max(n, 1))
@@ -252,7 +252,7 @@ class Explainer(TransformerMixin, BaseEstimator):
         return fields
 
     def _chunks(
-        self, table: Any, single: bool, size: int, predictions: np.ndarray, job: Job
+        self, table: Any, single: bool, size: int, predictions: np.ndarray
     ) -> Iterator[Rows]:
         problem, n = self._problem, table.shape[0]
         step = max(_SLAB_CELLS // (self.n_features_in_ * predictions.shape[1]), 1)

@@ -110,10 +110,6 @@ class Numbers:
             array[missing] = pd.NA
         return array
 
-    def missing(self, floats: np.ndarray) -> np.ndarray:
-        """Where values are missing."""
-        return np.isnan(floats)
-
     @cached_property
     def _table(self) -> tuple[np.ndarray, np.ndarray]:
         keys = np.array(list(self.exact.values()))
@@ -263,10 +259,6 @@ class Levels:
     def decode(self, floats: np.ndarray) -> Any:
         """A NumPy or pandas array of this column's type."""
         return self._typed.take(floats.astype(np.intp))
-
-    def missing(self, floats: np.ndarray) -> np.ndarray:
-        """Where values are missing."""
-        return pd.isna(self.objects)[floats.astype(np.intp)]
 
 
 Column = Numbers | Levels

@@ -11,7 +11,7 @@ from scipy import sparse, special
 from ._columns import Numbers
 from ._frames import Schema
 from ._model import Declined
-from ._pipeline import View, mixed_sources
+from ._pipeline import View
 from ._reading import Reading
 
 _LINEAR = ("sklearn.linear_model.", "sklearn.svm.", "sklearn.discriminant_analysis")
@@ -79,7 +79,7 @@ def read_plane(view: View) -> Plane | None:
     )
     if voted or max(matrix.shape[1], 1 + (link is _probabilities)) != output.width:
         raise Declined("the model's scores come from votes between pairs of classes")
-    rows = np.take_along_axis(view.background, mixed_sources(*view.background.shape), 0)
+    rows = view.mixed_rows()
     height = model.intercept_ + rows[0] @ matrix
     scale = (np.abs(rows) @ np.abs(matrix)).max()
     if exact := link is None and output.inverse is None:

@@ -53,7 +53,7 @@ class Overwriter:
         self.declined = self.view.declined
         try:
             self._read = read_plane(self.view) or read_trees(self.view)
-            self._columns = self._read.columns(self.view.schema, self.view.background)
+            self._columns = self._read.background_columns()
         except Declined as reason:
             self.declined = self.declined or str(reason)
 

@@ -66,6 +66,11 @@ class View:
             return schema, rows
         return self.schema.encode(transform(self.steps, schema.decode(rows.copy())))
 
+    def mixed_rows(self) -> np.ndarray:
+        """Mixes of background rows, on which to check a reading of the model."""
+        sources = mixed_sources(*self.background.shape)
+        return np.take_along_axis(self.background, sources, axis=0)
+
     def predict_background(self, job: Job | None = None) -> np.ndarray:
         """The outputs for the background rows."""
         return Evaluator(self.output, self.schema, job)(self.background)

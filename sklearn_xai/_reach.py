@@ -23,6 +23,7 @@ def last_explainer(obj: Any, X: Any) -> tuple[Explainer | None, Any]:
     check_is_fitted(last)
     if not steps:
         return last, X
+    # A vectorizer takes a flat list of texts, which would otherwise be read as one row.
     if hasattr(steps[0], "vocabulary_") or sparse.issparse(X):
         return last, transform(steps, X)
     table, single = as_rows(X, None)

@@ -30,6 +30,10 @@ class Reading:
         """Rows of the view, as the (columns, rows) that the other methods take."""
         raise NotImplementedError
 
+    def background_columns(self) -> np.ndarray:
+        """The view's background, as ``columns`` gives it."""
+        return self.columns(self.view.schema, self.view.background)
+
     def overwrite(
         self, columns: np.ndarray, chosen: np.ndarray, points: np.ndarray
     ) -> np.ndarray:

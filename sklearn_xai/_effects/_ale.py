@@ -183,14 +183,16 @@ class _Accumulation(Effects):
         mean = sparse.csr_array((shares, (level[rows], rows)), (len(mass), len(level)))
         profiles = [1e-6 * mass]
         for other, categorical in enumerate(self.problem.categorical):
+            if other == j:
+                continue
             place = np.unique(background.rows[:, other], return_inverse=True)[1]
             weights = np.bincount(place, background.weights)
-            if other != j and categorical:
+            if categorical:
                 common = np.flatnonzero(weights > 0.01)
                 profiles += [
                     mean @ (place == code).astype(float) / np.sqrt(8) for code in common
                 ]
-            elif other != j:
+            else:
                 profiles.append(mean @ (weights.cumsum() - weights / 2)[place])
         table = np.transpose(profiles)
         table -= mass @ table / mass.sum()

@@ -78,26 +78,23 @@ def make_grid(
 def _evenly_spaced(
     schema: Schema, j: int, bounds: tuple[Any, Any], values: np.ndarray, size: int
 ) -> tuple[Schema, np.ndarray]:
+    column = schema.columns[j]
     ends = values[[0, -1]] if len(values) else np.full(2, np.nan)
     for side, bound in enumerate(bounds):
         if bound is not None:
             ends[side] = _encode(schema, j, [bound])[1][0]
     if not -np.inf < ends[0] <= ends[1] < np.inf:
-        low, high = schema.columns[j].decode(ends) if _is_time(schema, j) else ends
+        low, high = column.decode(ends) if isinstance(column, Times) else ends
         raise ValueError(
             f"The grid of {schema.names[j]!r} would run from {low} to {high}. Give a "
             "finite grid_min that is not above grid_max."
         )
-    points, column = np.linspace(ends[0], ends[1], size), schema.columns[j]
+    points = np.linspace(ends[0], ends[1], size)
     if isinstance(column, Times):
         return _encode(
             schema, j, column.decode(np.rint(points / column.step) * column.step)
         )
     return _encode(schema, j, points)
-
-
-def _is_time(schema: Schema, j: int) -> bool:
-    return isinstance(schema.columns[j], Times)
 
 
 def _encode(schema: Schema, j: int, values: Any) -> tuple[Schema, np.ndarray]:

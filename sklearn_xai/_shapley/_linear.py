@@ -17,10 +17,7 @@ class Linear(Method):
 
     def __init__(self, setting: Setting, plane: Plane) -> None:
         self.setting, self.plane, self.base_value = setting, plane, setting.base_value
-        self.mean = (
-            plane.columns(setting.view.schema, setting.view.background)
-            @ setting.weights
-        )
+        self.mean = plane.background_columns() @ setting.weights
         self.chunk_rows = self.thread_rows = max(2**18 // plane.coefficients.size, 1)
 
     def explain(self, rows: Rows, job: Job) -> dict[str, np.ndarray]:

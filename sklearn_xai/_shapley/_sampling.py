@@ -84,8 +84,7 @@ class Sampling(Method):
         self.name = "tree-sampling" if isinstance(self.reading, Trees) else "sampling"
         self._arena: Callable[[Rows, Job], Any] = partial(BlackBox, self.setting)
         if self.reading is not None:
-            view, self.thread_rows = self.setting.view, 8
-            background = self.reading.columns(view.schema, view.background)
+            self.thread_rows, background = 8, self.reading.background_columns()
             self._arena = partial(Walks, self.reading, background, self.setting)
         self.base_value = self.setting.base_value
         self.chunk_rows = int(np.clip(self.setting.max_games // 16, 1, 64))

@@ -40,7 +40,7 @@ class Tree(Method):
         self._bit = kernels().number_players(nodes, setting.player)
         if self._bit.max() > 62:
             raise Declined("a tree has a path with more than 62 different features")
-        self._background = trees.columns(setting.view.schema, setting.view.background)
+        self._background = trees.background_columns()
         n, every = len(setting.weights), np.arange(len(nodes.first_output))
         most = np.where(self._bit > HASH_BITS, n, np.minimum(2.0**self._bit, n))
         self._most = np.add.reduceat(most * nodes.value.any(axis=1), nodes.roots[:-1])

@@ -12,7 +12,7 @@ import numpy as np
 from .._columns import Numbers
 from .._frames import Schema
 from .._model import Declined
-from .._pipeline import View, mixed_sources
+from .._pipeline import View
 from .._random import stream
 from .._reading import Reading
 from ._format import Ensemble, Nodes
@@ -119,7 +119,7 @@ def _stand_in(ensemble: Ensemble, view: View) -> Trees:
 
 def _hard_rows(view: View, nodes: Nodes) -> np.ndarray:
     """Mixes of background rows, with some values on or just past a threshold."""
-    rows = np.take_along_axis(view.background, mixed_sources(*view.background.shape), 0)
+    rows = view.mixed_rows()
     real = [type(c) is Numbers and c.base.kind == "f" for c in view.schema.columns]
     numeric = np.append(real, False)[nodes.feature] & (nodes.n_codes == 0)
     splits = np.flatnonzero(numeric & (np.abs(nodes.threshold) < 1e30))
